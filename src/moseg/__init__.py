@@ -1,0 +1,39 @@
+"""Find what moves in a video.
+
+    for frame in moseg.segment("door.mp4"):
+        print(frame.index, frame.time, frame.mask.mean())
+
+    mask = moseg.Segmenter().apply(bgr)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from moseg.errors import DamageWarning, FrameError, MosegError
+
+if TYPE_CHECKING:
+    from moseg.segmentation import Frame, Segmentation, segment
+    from moseg.segmenter import Segmenter
+    from moseg.video import Gap
+
+__all__ = ["DamageWarning", "Frame", "FrameError", "Gap", "MosegError", "Segmentation", "Segmenter", "segment"]
+__version__ = "0.1.0"
+
+# Imported on first use, so that `moseg --help` does not wait for OpenCV.
+_HOMES = {
+    "Frame": "segmentation",
+    "Gap": "video",
+    "Segmentation": "segmentation",
+    "Segmenter": "segmenter",
+    "segment": "segmentation",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'moseg' has no attribute {name!r}")
+        return getattr(import_module(f"moseg.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,15 @@
+"""Names for the kinds of array that pass between layers."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+# OpenCV's stubs do not carry dtypes through, so these document rather than enforce.
+Image: TypeAlias = NDArray[Any]  # height x width x 3, uint8, BGR
+Mask: TypeAlias = NDArray[Any]  # height x width, uint8, 0 or 255
+Floats: TypeAlias = NDArray[Any]  # float32
+Size: TypeAlias = tuple[int, int]  # width, height, in OpenCV's order
+
+
+def size_of(array: NDArray[Any]) -> Size:
+    return array.shape[1], array.shape[0]

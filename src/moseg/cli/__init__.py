@@ -1,0 +1,53 @@
+"""The `moseg` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import moseg
+from moseg.cli import evaluate, segment, train
+from moseg.methods import DEFAULT, METHODS
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (segment.demo, segment.segment, evaluate.evaluate, train.train):
+    app.command()(command)
+
+
+@app.command()
+def methods() -> None:
+    """List the methods."""
+    for name, entry in METHODS.items():
+        print(f"{name:8}{entry.summary}{' (default)' if name == DEFAULT else ''}")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"moseg {moseg.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find what moves in a video."""
+
+
+def main() -> None:
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # it would repeat our errors in its own words
+    try:
+        app(prog_name="moseg")
+    except moseg.MosegError as error:
+        sys.exit(f"moseg: {error}")
+    except OSError as error:
+        sys.exit(f"moseg: {error.filename}: {error.strerror}" if error.filename else f"moseg: {error}")

@@ -1,0 +1,53 @@
+"""Options and progress reporting that the commands share."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moseg.methods import METHODS
+
+LOG_EVERY = 10.0  # seconds between lines of progress where there is no terminal
+
+Method = Annotated[str, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")]
+Weights = Annotated[Path | None, typer.Option(metavar="FILE", help="A scene.onnx from `moseg train`.")]
+Live = Annotated[bool, typer.Option("--live", help="Use no frame later than the one being answered for.")]
+Fps = Annotated[
+    float | None, typer.Option(metavar="RATE", help="Rate of frames that have no timestamps.  [default: 25]")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
+
+
+def tell(message: str) -> None:
+    print(f"moseg: {message}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(label: str, total: int | None, unit: str, quiet: bool) -> Iterator[Callable[[int], None]]:
+    """Give a function that takes the count done so far: a bar on a terminal, occasional lines elsewhere."""
+    if quiet:
+        yield lambda done: None
+    elif sys.stderr.isatty():
+        from rich import progress as bars
+        from rich.console import Console
+
+        columns = bars.BarColumn(), bars.MofNCompleteColumn(), unit, bars.TimeRemainingColumn()
+        name = bars.TextColumn("{task.description}", markup=False)
+        with bars.Progress(name, *columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+            task = bar.add_task(label, total=total)
+            yield lambda done: bar.update(task, completed=done)
+    else:
+        last = time.monotonic()
+
+        def log(done: int) -> None:
+            nonlocal last
+            if time.monotonic() - last > LOG_EVERY:
+                last = time.monotonic()
+                tell(f"{label}: {done}{f' of {total}' if total else ''} {unit}")
+
+        yield log

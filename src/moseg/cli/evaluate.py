@@ -1,0 +1,67 @@
+"""`moseg evaluate`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import moseg
+from moseg.cli.common import Fps, Live, Method, Overwrite, Quiet, Weights, progress
+from moseg.methods import DEFAULT
+
+WORST = 3  # pictures for each video
+
+
+def evaluate(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A labelled video's folder, or one above it.")],
+    masks: Annotated[Path | None, typer.Option(metavar="DIR", help="Score these masks; run no method.")] = None,
+    method: Method = DEFAULT,
+    weights: Weights = None,
+    live: Live = False,
+    fps: Fps = None,
+    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the scores as JSON.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the scores as CSV.")] = None,
+    worst: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each video's worst frames.")] = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Score a method, or anyone's masks, by CDnet's rules."""
+    from moseg.arrays import Mask
+    from moseg.data.labelled import find_videos
+    from moseg.evaluation.pictures import is_picture_name, write_worst
+    from moseg.evaluation.report import Report
+    from moseg.evaluation.scoring import computed_masks, score, stored_masks
+    from moseg.outputs import files
+
+    if masks and (method != DEFAULT or weights or live or fps):
+        raise moseg.MosegError("--masks: scores stored masks, so it takes no --method, --weights, --live or --fps")
+    if json and json == csv:
+        raise moseg.MosegError(f"{json}: cannot hold both the JSON and the CSV")
+    videos = find_videos(data)
+    for file in filter(None, (json, csv)):
+        files.claim_file(file, overwrite)
+    if worst:
+        files.check_folder(worst, is_picture_name, overwrite)
+    scores = []
+    with progress(data.name, len(videos), "videos", quiet) as report:
+        for video in videos:
+            found: Iterable[Mask | Path | None]
+            if masks:
+                found = stored_masks(video, masks, len(videos) == 1)
+            else:
+                found = computed_masks(moseg.segment(video.input, method=method, live=live, fps=fps, weights=weights))
+            result = score(video, found, WORST if worst else 0)
+            if worst:
+                if not scores:  # not before, so that a bad setting costs no earlier pictures
+                    files.claim_folder(worst, is_picture_name, overwrite)
+                write_worst(result, worst)
+            scores.append(replace(result, worst=[]))
+            report(len(scores))
+    summary = Report(scores)
+    print(summary.table())
+    if json:
+        summary.write_json(json)
+    if csv:
+        summary.write_csv(csv)

@@ -1,0 +1,1 @@
+"""Data for training and scoring: still photos, composites made of them, and labelled videos."""

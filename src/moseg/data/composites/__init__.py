@@ -1,0 +1,57 @@
+"""Training samples made of still photos, so that every real video is unseen."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from moseg.arrays import Floats, Image
+from moseg.data.composites import actors, camera, scenery
+from moseg.data.composites.chance import SIDE, chance, log_uniform
+from moseg.data.stills import Stills
+from moseg.methods.scene.grid import deviation, to_cells
+
+__all__ = ["SIDE", "Composite", "compose"]
+
+
+class Composite(NamedTuple):
+    """The network's four inputs, then its two targets."""
+
+    now: Image
+    before: Image
+    background: Image
+    spread: Floats
+    foreground: Floats
+    ghost: Floats
+
+
+def compose(stills: Stills, rng: Generator) -> Composite:
+    """Stage a short clip, and estimate its background from the history, flaws included."""
+    scene = scenery.place(stills, rng)
+    actors.park(scene, stills, rng)
+    frames = scenery.animate(scene, 2 + rng.choice([1, 3, 5], p=[0.25, 0.5, 0.25]), stills, rng)
+    covers = actors.perform(frames, stills, rng)
+    now, before, *history = camera.film(frames, rng)
+    if chance(rng, 0.55):
+        background, ghost = _median(history), _median(covers[2:])
+    else:
+        background = (sum(frame.astype(np.uint16) for frame in history) / np.float32(len(history)) + 0.5).astype(np.uint8)
+        ghost = np.minimum(np.mean(covers[2:], 0) * 2, 1)
+    spread = cv2.blur(np.mean([deviation(frame, background) for frame in history], 0), (3, 3))
+    if chance(rng, 0.15):  # a young scene has not yet seen what is restless
+        spread[:] = np.median(spread)
+    spread = spread * rng.uniform(0.7, 1.8) + log_uniform(rng, 0.2, 4)
+    foreground = cv2.resize(covers[0], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    if chance(rng, 0.04):  # the first frame has none before it
+        before = now
+    return Composite(now, before, background, spread, foreground, to_cells(ghost))
+
+
+def _median(layers: list[Floats]) -> Floats:
+    """Sort by swaps, which for a few layers is many times faster than `np.median`."""
+    layers = list(layers)
+    for end in range(len(layers) - 1, len(layers) // 2 - 1, -1):
+        for i in range(end):
+            layers[i : i + 2] = cv2.min(layers[i], layers[i + 1]), cv2.max(layers[i], layers[i + 1])
+    return layers[len(layers) // 2]

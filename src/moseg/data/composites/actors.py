@@ -1,0 +1,195 @@
+"""The objects of a composite: how they look, where they are in each frame, and the shadows they cast."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from moseg.arrays import Floats, Image, size_of
+from moseg.data.composites.chance import SIDE, SQUARE, chance, field, grid, log_uniform, patches
+from moseg.data.composites.scenery import blend, crop, recolour
+from moseg.data.stills import Stills
+
+ROLES = {"moving": 0.42, "stopped": 0.12, "lingering": 0.24, "ghost": 0.22}
+
+
+@dataclass
+class Actor:
+    sprite: Image  # BGRA
+    places: list[Floats | None]  # its centre in each frame; None where it is absent
+    bends: list[float]  # how far, in pixels, its shape in each frame departs from the sprite
+
+
+@dataclass
+class Shade:
+    """One light source, shared by all the actors."""
+
+    shear: float
+    length: float  # negative: the shadow falls toward the camera
+    drop: Floats | None  # seen from above, a shadow is the outline moved by this share of its size
+    softness: float
+    darkening: Floats  # for each channel; negative for the pool of a headlight
+
+
+def park(scene: Image, stills: Stills, rng: Generator) -> None:
+    """Add objects that never move, so that a pasted edge alone tells the network nothing."""
+    for _ in range(rng.choice(4, p=[0.5, 0.25, 0.15, 0.1])):
+        _paste(scene, _sprite(scene, log_uniform(rng, 12, 170), stills, rng), rng.uniform(0, SIDE, 2))
+
+
+def perform(frames: list[Image], stills: Stills, rng: Generator) -> list[Floats]:
+    """Draw actors into the frames, and return how much of each pixel they cover in each."""
+    typical = log_uniform(rng, 20, 190) if chance(rng, 0.8) else log_uniform(rng, 5, 24)
+    count = rng.choice(6, p=[0.07, 0.31, 0.26, 0.17, 0.11, 0.08])
+    if typical < 50 and chance(rng, 0.25):
+        count += rng.integers(3, 8)
+    clean_history = chance(rng, 0.45)
+    actors = []
+    for _ in range(count):
+        length = float(np.clip(typical * np.exp(rng.normal(0, 0.35)), 4, SIDE * 1.5))
+        actors.append(_script(_sprite(frames[0], length, stills, rng), len(frames), clean_history, rng))
+    if chance(rng, 0.75):
+        shade = _choose_shade(rng)
+        for actor in actors:
+            _cast_shadow(frames, actor, shade)
+    if chance(rng, 0.14):
+        for actor in actors:
+            _reflect(frames, actor, rng)
+    in_view = 1 - patches(rng, log_uniform(rng, 15, 100), 0.15, 0.03) if chance(rng, 0.12) else None
+    covers = [np.zeros(SQUARE, np.float32) for _ in frames]
+    for actor in actors:
+        for frame, cover, centre, bend in zip(frames, covers, actor.places, actor.bends, strict=True):
+            if centre is not None:
+                _paste(frame, _bent(actor.sprite, bend, rng), centre, cover, in_view)
+    return covers
+
+
+def _sprite(scene: Image, length: float, stills: Stills, rng: Generator) -> Image:
+    cutout = stills.cutout(rng)
+    scale, squash = length / max(cutout.shape[:2]), np.exp(rng.normal(0, 0.15))
+    size = max(round(cutout.shape[1] * scale * squash), 2), max(round(cutout.shape[0] * scale), 2)
+    while cutout.shape[1] > 2 * size[0] and cutout.shape[0] > 2 * size[1]:
+        cutout = cv2.resize(cutout, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    cutout = cv2.resize(cv2.flip(cutout, 1) if chance(rng, 0.5) else cutout, size)
+    colour = recolour(cv2.cvtColor(cutout, cv2.COLOR_BGRA2BGR), rng)
+    if chance(rng, 0.13):
+        colour = crop(stills, rng, size)
+    if chance(rng, 0.27):  # camouflage
+        share = rng.uniform(0.3, 0.8)
+        tone = np.array(cv2.mean(scene)[:3])[:, None]
+        colour = cv2.transform(colour, np.hstack([np.eye(3) * (1 - share), tone * share]))
+    elif chance(rng, 0.2):  # dark clothes are what a shadow is most easily taken for
+        colour = cv2.convertScaleAbs(colour, alpha=rng.uniform(0.15, 0.6), beta=rng.uniform(0, 25))
+    margin = int(length * 0.06) + 2
+    sprite = cv2.copyMakeBorder(np.dstack([colour, cutout[..., 3]]), *[margin] * 4, cv2.BORDER_REPLICATE)
+    sprite[..., 3] = cv2.copyMakeBorder(cutout[..., 3].copy(), *[margin] * 4, cv2.BORDER_CONSTANT)
+    if chance(rng, 0.08):
+        sprite = cv2.rotate(sprite, int(rng.integers(3)))
+    if length > 24 and chance(rng, 0.2):
+        sprite = cv2.blur(sprite, (int(rng.choice([3, 3, 5, 7])), int(rng.choice([1, 3]))))
+    return sprite
+
+
+def _script(sprite: Image, count: int, clean_history: bool, rng: Generator) -> Actor:
+    role = rng.choice(list(ROLES), p=list(ROLES.values()))
+    if clean_history and role != "stopped":
+        role = "moving"
+    extent = np.array(size_of(sprite), float)
+    length = float(extent.max())
+    here = rng.uniform(0, SIDE, 2)
+    heading = rng.normal(0, 1, 2) * (1, 0.6)
+    heading /= np.linalg.norm(heading)
+    limber = length * rng.uniform(0.004, 0.03) * chance(rng, 0.75)
+    step = heading * max(length * log_uniform(rng, 0.01, 0.6), 0.7)
+    places: list[Floats | None] = [here, here - step] + [None] * (count - 2)
+    bends = [limber] * count
+    if role == "stopped":
+        places[1], bends = here, [0.0] * count
+    elif role == "moving" and not clean_history:
+        places[2:] = [here + heading * rng.normal(0, 80) if chance(rng, 0.4) else None for _ in places[2:]]
+    elif role == "lingering":
+        reach = max(length * log_uniform(rng, 0.025, 0.3), 1.5)
+        places[1] = here - heading * reach * rng.uniform(0, 0.5)
+        offset = rng.uniform(0, 1.2) if count > 3 else 1
+        places[2:] = [here - heading * reach * rng.normal(offset, 0.8 * (count > 3)) for _ in places[2:]]
+    elif role == "ghost":
+        then = here + heading * extent * rng.uniform(0.3, 1.6)
+        stay = rng.uniform(0.5, 1.3)
+        places[2:] = [then if chance(rng, stay) else None for _ in places[2:]]
+        bends[2:] = [0.0] * (count - 2)
+        if chance(rng, 0.6):
+            places[:2] = None, (then if chance(rng, 0.1) else None)
+    return Actor(sprite, places, bends)
+
+
+def _bent(sprite: Image, reach: float, rng: Generator) -> Image:
+    if not reach:
+        return sprite
+    size = size_of(sprite)
+    shift = field(rng, max(size) / 3, size, depth=2) * reach
+    return cv2.remap(sprite, grid(size) + shift, None, cv2.INTER_LINEAR)
+
+
+def _overlap(layer: Image, centre: Floats) -> tuple[tuple[slice, slice], tuple[slice, slice]] | None:
+    """Return the part of the frame and the part of the layer that meet."""
+    height, width = layer.shape[:2]
+    left, top = round(centre[0] - width / 2), round(centre[1] - height / 2)
+    x0, y0, x1, y1 = max(left, 0), max(top, 0), min(left + width, SIDE), min(top + height, SIDE)
+    if x0 >= x1 or y0 >= y1:
+        return None
+    return (slice(y0, y1), slice(x0, x1)), (slice(y0 - top, y1 - top), slice(x0 - left, x1 - left))
+
+
+def _paste(
+    frame: Image, sprite: Image, centre: Floats, cover: Floats | None = None, in_view: Floats | None = None
+) -> None:
+    if (parts := _overlap(sprite, centre)) is None:
+        return
+    box, piece = parts[0], sprite[parts[1]]
+    alpha = piece[..., 3] * np.float32(1 / 255)
+    if in_view is not None:
+        alpha *= in_view[box]
+    frame[box] = blend(frame[box], cv2.cvtColor(piece, cv2.COLOR_BGRA2BGR), alpha)
+    if cover is not None:
+        cover[box] = np.maximum(cover[box], alpha)
+
+
+def _choose_shade(rng: Generator) -> Shade:
+    darkness = rng.uniform(0.05, 0.8) if chance(rng, 0.93) else -rng.uniform(0.2, 1.2)
+    blueness = rng.normal(0.04, 0.05)
+    return Shade(
+        shear=rng.normal(0, 0.8),
+        length=rng.uniform(0.1, 0.9) * rng.choice([-1, 1]),
+        drop=rng.normal(0, 0.22, 2) + np.array([0, 0.06]) if chance(rng, 0.45) else None,
+        softness=log_uniform(rng, 0.005, 0.2),
+        darkening=darkness * np.array([1 - blueness, 1, 1 + blueness]),
+    )
+
+
+def _cast_shadow(frames: list[Image], actor: Actor, shade: Shade) -> None:
+    width, height = size_of(actor.sprite)
+    if shade.drop is None:  # sheared about the feet
+        linear = np.array([[1, -shade.shear], [0, shade.length]])
+        offset = (np.eye(2) - linear) @ np.array([0, height * 0.42])
+    else:
+        linear, offset = np.eye(2) * 1.05, shade.drop * (width, height)
+    blur = int(max(width, height) * shade.softness) | 1
+    size = (np.abs(linear) @ (width, height)).astype(int) + 2 * blur
+    matrix = np.column_stack([linear, size / 2 - linear @ (width / 2, height / 2)])
+    outline = cv2.blur(cv2.warpAffine(actor.sprite[..., 3].copy(), matrix, size.tolist()), (blur, blur))
+    # Stored in 127ths, so that a byte can brighten as well as darken.
+    gains = np.column_stack([-shade.darkening * 127 / 255, np.full(3, 127)])
+    factors = cv2.transform(cv2.cvtColor(outline, cv2.COLOR_GRAY2BGR), np.insert(gains, [1, 1], 0, axis=1))
+    for frame, centre in zip(frames, actor.places, strict=True):
+        if centre is not None and (parts := _overlap(factors, centre + offset)):
+            frame[parts[0]] = cv2.multiply(frame[parts[0]], factors[parts[1]], scale=1 / 127)
+
+
+def _reflect(frames: list[Image], actor: Actor, rng: Generator) -> None:
+    height = len(actor.sprite)
+    mirrored = cv2.blur(cv2.flip(actor.sprite, 0), (3, int(rng.integers(3, 10))))
+    mirrored[..., 3] = mirrored[..., 3] * np.linspace(rng.uniform(0.1, 0.5), 0, height)[:, None]
+    for frame, centre in zip(frames, actor.places, strict=True):
+        if centre is not None:
+            _paste(frame, mirrored, centre + np.array([0, height * 0.86]))

@@ -1,0 +1,126 @@
+"""Videos with ground truth, in CDnet's and SBI2015's layout or as pairs of video files.
+
+Labels: 255 moves; 85 (outside the region of interest) and 170 (unknown) are not scored; the rest is static.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from moseg.arrays import Mask
+from moseg.errors import MosegError
+from moseg.images import image_sequence, numbers_in, read_image
+from moseg.video import Gap, open_source
+
+MOVING, OUTSIDE, UNKNOWN = 255, 85, 170
+DEEPEST = 3  # dataset/category/video
+
+
+@dataclass(frozen=True)
+class LabelledVideo:
+    folder: Path
+    category: str
+    input: Path
+    truth: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    @cached_property
+    def numbers(self) -> Sequence[int]:
+        """The number that each frame goes by: the one in its file's name, or else its place from 1."""
+        if self.input.is_dir():
+            return [number_of(file) for file in image_sequence(self.input)[0]]
+        source = open_source(self.input)
+        return range(1, 1 + sum(1 for _ in source.read([])))
+
+    def labels(self) -> Iterator[Mask | None]:
+        """Yield each frame's labels, or None for a frame that is not scored."""
+        span, region = self._span(), _child(self.folder, "roi.bmp", "roi.png")
+        inside = None if region is None else read_image(region, cv2.IMREAD_GRAYSCALE)
+        for number, truth in self._truths():
+            if truth is None or (span and number not in span):
+                yield None
+                continue
+            labels = read_image(truth, cv2.IMREAD_GRAYSCALE) if isinstance(truth, Path) else truth
+            if labels.max() == 1:
+                raise MosegError(f"{self.truth}: marks foreground with 1, but must use {MOVING}")
+            # Some published regions have the wrong size. The labels mark the outside too, so they suffice.
+            if inside is not None and inside.shape == labels.shape:
+                labels = np.where(inside > 0, labels, np.uint8(OUTSIDE))
+            yield labels
+
+    def _truths(self) -> Iterator[tuple[int, Path | Mask | None]]:
+        if self.truth.is_dir():
+            files = match_files(self.truth, self.numbers)
+            yield from zip(self.numbers, files, strict=True)
+            return
+        gaps: list[Gap] = []
+        first = self.numbers[0] if self.input.is_dir() else 1
+        for number, picture in enumerate(open_source(self.truth).read(gaps), first):
+            yield number, cv2.extractChannel(picture.image, 0)
+        if gaps:
+            raise MosegError(f"{self.truth}: lost {gaps[0]}")
+
+    def _span(self) -> range | None:
+        if (file := _child(self.folder, "temporalroi.txt")) is None:
+            return None
+        text = file.read_text("utf-8-sig", errors="replace")
+        numbers = re.fullmatch(r"\s*(\d+)[\s,;]+(\d+)\s*", text)
+        if numbers is None or int(numbers[1]) > int(numbers[2]):
+            raise MosegError(f"{file}: must hold the first and last frame's numbers, as UTF-8, such as '470 1700'")
+        return range(int(numbers[1]), int(numbers[2]) + 1)
+
+
+def number_of(file: Path) -> int:
+    return (numbers_in(file) or [0])[-1]
+
+
+def match_files(folder: Path, numbers: Sequence[int]) -> list[Path | None]:
+    """Return the image in the folder that belongs to each frame, or None where there is none.
+
+    A full set is matched in order, so it may count from 0 or 1; a partial one by its numbers.
+    """
+    files, _ = image_sequence(folder)
+    if len(files) == len(numbers):
+        return list(files)
+    by_number = {number_of(file): file for file in files}
+    if extra := by_number.keys() - set(numbers):
+        raise MosegError(f"{by_number[min(extra)]}: matches none of the frames, {numbers[0]} to {numbers[-1]}")
+    return [by_number.get(number) for number in numbers]
+
+
+def find_videos(root: Path) -> list[LabelledVideo]:
+    """Return the labelled videos at or under a folder. The folder that holds a video's is its category."""
+    if not root.is_dir():
+        raise MosegError(f"{root}: no such folder")
+    if not (videos := list(_walk(root, DEEPEST))):
+        raise MosegError(f"{root}: holds no folder with both an input and a groundtruth")
+    return videos
+
+
+def _walk(folder: Path, depth: int) -> Iterator[LabelledVideo]:
+    source, truth = _part(folder, "input"), _part(folder, "groundtruth")
+    if source and truth:
+        yield LabelledVideo(folder, folder.resolve().parent.name, source, truth)
+    elif source or truth:  # leaving it out would change the means unnoticed
+        raise MosegError(f"{folder}: has no {'groundtruth' if source else 'input'}")
+    elif depth:
+        for child in sorted(folder.iterdir()):
+            if child.is_dir() and not child.name.startswith((".", "__MACOSX")):
+                yield from _walk(child, depth - 1)
+
+
+def _part(folder: Path, name: str) -> Path | None:
+    return _child(folder, *(name + end for end in ("", ".mkv", ".mp4", ".avi", ".mov", ".webm")))
+
+
+def _child(folder: Path, *names: str) -> Path | None:
+    children = {child.name.lower(): child for child in folder.iterdir()}
+    return next((children[name] for name in names if name in children), None)

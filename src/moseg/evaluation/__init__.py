@@ -1,0 +1,1 @@
+"""Scoring masks against ground truth, by the rules of CDnet 2014."""

@@ -1,0 +1,70 @@
+"""Scores as a table, as JSON and as CSV."""
+
+import csv
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from moseg.evaluation.metrics import mean
+from moseg.evaluation.scoring import Score
+from moseg.outputs.files import whole
+
+REPORT_FORMAT = 1
+HEADINGS = {
+    "recall": "Recall",
+    "specificity": "Specif.",
+    "fpr": "FPR",
+    "fnr": "FNR",
+    "pwc": "PWC",
+    "precision": "Precis.",
+    "f": "F",
+}
+
+
+class Report:
+    """Counts are summed in each video; metrics are averaged in each category, and then over the categories."""
+
+    def __init__(self, scores: list[Score]):
+        self.videos = [
+            {"category": s.video.category, "video": s.video.name, "frames": s.frames}
+            | asdict(s.counts)
+            | s.counts.metrics()
+            for s in scores
+        ]
+        means = {
+            category: mean(s.counts.metrics() for s in scores if s.video.category == category)
+            for category in dict.fromkeys(s.video.category for s in scores)
+        }
+        self.categories = [{"category": category, **metrics} for category, metrics in means.items()]
+        self.overall = mean(means.values())
+
+    def rows(self) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = []
+        for category in self.categories:
+            rows += [{"level": "video", **v} for v in self.videos if v["category"] == category["category"]]
+            rows.append({"level": "category", **category})
+        return [*rows, {"level": "overall", **self.overall}]
+
+    def table(self) -> str:
+        labels = {"video": "  {video}", "category": "{category}", "overall": "overall"}
+        lines = [["", *HEADINGS.values()]]
+        lines += [[labels[r["level"]].format(**r), *(f"{r[name]:.4f}" for name in HEADINGS)] for r in self.rows()]
+        width = max(len(line[0]) for line in lines)
+        return "\n".join(name.ljust(width) + "".join(cell.rjust(9) for cell in cells) for name, *cells in lines)
+
+    def write_json(self, path: Path) -> None:
+        with whole(path) as scratch:
+            scratch.write_text(json.dumps({"format": REPORT_FORMAT, **vars(self)}, indent=2) + "\n")
+
+    def write_csv(self, path: Path) -> None:
+        rows = [{name: _as_text(value) for name, value in row.items()} for row in self.rows()]
+        with whole(path) as scratch, scratch.open("w", newline="", encoding="utf-8", errors="replace") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+
+
+def _as_text(value: object) -> object:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

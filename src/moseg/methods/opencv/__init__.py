@@ -1,0 +1,60 @@
+"""OpenCV's background subtractors, with the clean-up that their users add."""
+
+from abc import abstractmethod
+
+import cv2
+
+from moseg.arrays import Image, Mask, Size
+from moseg.errors import MosegError
+from moseg.methods.base import Method, Settings, State
+
+DISK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+SHADOW = 127
+
+
+class _Subtractor(Method):
+    primings: int  # showings of an image until it counts as background
+
+    def __init__(self, settings: Settings):
+        super().__init__(settings)
+        for name, value in vars(settings).items():
+            if value is not None:
+                raise MosegError(f"{name}: the {type(self).__name__.lower()} method has no such setting")
+
+    @abstractmethod
+    def _create(self) -> cv2.BackgroundSubtractor: ...
+
+    def start(self, image: Image) -> None:
+        self._subtractor = self._create()
+        for _ in range(self.primings):
+            self._subtractor.apply(image)
+
+    def apply(self, image: Image, time: float, rate: float | None) -> Mask:
+        labels = self._subtractor.apply(image, learningRate=-1 if rate is None else rate)
+        mask = cv2.threshold(labels, SHADOW, 255, cv2.THRESH_BINARY)[1]
+        return cv2.morphologyEx(cv2.medianBlur(mask, 5), cv2.MORPH_CLOSE, DISK)
+
+    def background(self) -> Image:
+        return self._subtractor.getBackgroundImage()
+
+    def state(self) -> State:
+        return {"background": self.background()}  # OpenCV gives no access to the rest of its model
+
+    def restore(self, state: State, size: Size) -> None:
+        if state["background"].shape != (size[1], size[0], 3):
+            raise ValueError("wrong size")
+        self.start(state["background"])
+
+
+class Mog2(_Subtractor):
+    primings = 1
+
+    def _create(self) -> cv2.BackgroundSubtractor:
+        return cv2.createBackgroundSubtractorMOG2()
+
+
+class Knn(_Subtractor):
+    primings = 5
+
+    def _create(self) -> cv2.BackgroundSubtractor:
+        return cv2.createBackgroundSubtractorKNN()

@@ -1,0 +1,80 @@
+"""How the camera moved between two images, as a homography in pixels of the working size."""
+
+import cv2
+import numpy as np
+
+from moseg.arrays import Floats, Image, Size, size_of
+
+IDENTITY = np.eye(3)
+TILE = 16  # in half-size pixels; each tile offers its best corner, so no one object outvotes the view
+FAINTEST_CORNER = 1e-4
+STILL = 0.25  # half-size pixels
+STILL_SHARE = 0.3
+FEWEST_TRACKS = 8
+_HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
+
+
+def sketch(image: Image) -> Image:
+    """Return what `movement` compares: half size, grey, and without the broad strokes that light changes."""
+    grey = cv2.cvtColor(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
+    return cv2.addWeighted(grey, 1, cv2.blur(grey, (15, 15)), -0.9, 116)
+
+
+def corners(image: Image) -> Floats:
+    strength = cv2.cornerMinEigenVal(image, 5)
+    strength[:4] = strength[-4:] = strength[:, :4] = strength[:, -4:] = 0
+    rows, columns = image.shape[0] // TILE, image.shape[1] // TILE
+    tiles = strength.reshape(rows, TILE, columns, TILE).swapaxes(1, 2).reshape(rows, columns, -1)
+    row, column = np.nonzero(tiles.max(2) > FAINTEST_CORNER)
+    y, x = np.divmod(tiles.argmax(2)[row, column], TILE)
+    return np.column_stack([column * TILE + x, row * TILE + y]).astype(np.float32)
+
+
+def movement(old: Image, new: Image, clear: Floats | None = None, still: float = STILL) -> Floats | None:
+    """Return the map from one sketch to another: `IDENTITY` itself if the camera stood still, None if unknown.
+
+    `clear` tells which cells of the old one are free of foreground.
+    """
+    points = corners(old)
+    if clear is not None:
+        x, y = (points // 2).astype(int).T
+        points = points[clear[y, x] > 0.5]
+    if len(points) < FEWEST_TRACKS:
+        return None
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        old, new, points, points.copy(), winSize=(11, 11), maxLevel=3, criteria=(3, 10, 0.02)
+    )
+    found = found[:, 0] > 0
+    if np.mean(found & (np.abs(moved - points).max(1) < still)) > STILL_SHARE:
+        return IDENTITY
+    if found.sum() < FEWEST_TRACKS:
+        return None
+    rigid, agreeing = cv2.estimateAffinePartial2D(points[found], moved[found], ransacReprojThreshold=1.2, maxIters=200)
+    if rigid is None:
+        return None
+    start, end = points[found][agreeing[:, 0] > 0], moved[found][agreeing[:, 0] > 0]
+    # A large object agrees with itself too, but only the view does so from edge to edge.
+    if len(start) < max(FEWEST_TRACKS, 0.3 * len(points)) or cv2.contourArea(cv2.convexHull(start)) < 0.2 * old.size:
+        return None
+    matrix = np.vstack([rigid, IDENTITY[2]])
+    if len(start) > 3 * FEWEST_TRACKS:
+        free, _ = cv2.findHomography(start, end)
+        matrix = matrix if free is None else free
+    full: Floats = np.linalg.inv(_HALF) @ matrix @ _HALF
+    return full
+
+
+def travel(matrix: Floats, size: Size) -> float:
+    """Return how far the image's corners move at most, in pixels."""
+    box = np.array([[[0, 0], [size[0], 0], size, [0, size[1]]]], float)
+    return float(np.abs(cv2.perspectiveTransform(box, matrix) - box).max())
+
+
+def warp(array: Floats, matrix: Floats, onto: Floats, shrunk: int = 1, flags: int = cv2.INTER_LINEAR) -> Floats:
+    """Move an array that is `shrunk` times smaller than the working size; `onto` fills what it leaves bare."""
+    if matrix is IDENTITY:
+        return array
+    shift = (1 / shrunk - 1) / 2
+    scale = np.array([[1 / shrunk, 0, shift], [0, 1 / shrunk, shift], [0, 0, 1]])
+    matrix = scale @ matrix @ np.linalg.inv(scale)
+    return cv2.warpPerspective(array, matrix, size_of(array), onto.copy(), flags, cv2.BORDER_TRANSPARENT)

@@ -1,0 +1,1 @@
+"""Writing results: masks, overlay videos and images."""

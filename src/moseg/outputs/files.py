@@ -1,0 +1,70 @@
+"""Places to write: nothing is overwritten unasked, and no half-written file passes as whole."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+
+from moseg.arrays import Image
+from moseg.errors import MosegError
+
+
+def check_file(path: Path, overwrite: bool) -> None:
+    """Refuse a file that could not, or should not, be written. Changes nothing."""
+    if path.is_dir():
+        raise MosegError(f"{path}: is a folder, but a file name is needed")
+    if path.exists() and not overwrite:
+        raise MosegError(f"{path}: already exists; pass --overwrite to replace it")
+    _check_writable(path.parent)
+
+
+def check_folder(path: Path, is_ours: Callable[[str], object], overwrite: bool) -> list[Path]:
+    """Refuse a folder as `check_file` does a file, and return the earlier results in it."""
+    _check_writable(path)
+    earlier = [file for file in path.iterdir() if is_ours(file.name)] if path.is_dir() else []
+    if earlier and not overwrite:
+        raise MosegError(f"{path}: already holds results; pass --overwrite to replace them")
+    return earlier
+
+
+def claim_file(path: Path, overwrite: bool) -> None:
+    check_file(path, overwrite)
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def claim_folder(path: Path, is_ours: Callable[[str], object], overwrite: bool) -> None:
+    """Make the folder, and remove earlier results: left there, they would pass as part of the new ones."""
+    for file in check_folder(path, is_ours, overwrite):
+        file.unlink()
+    path.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Give a scratch path to write, which takes the real name once the block has ended well."""
+    scratch = path.with_name(f".unfinished-{os.getpid()}-{path.name[-100:]}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        if error.filename not in (None, str(scratch), f"file:{scratch}"):
+            raise
+        raise MosegError(f"{path}: cannot be written: {error.strerror}") from None
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_image(path: Path, image: Image, options: Sequence[int] = ()) -> None:
+    with whole(path) as scratch:
+        scratch.write_bytes(cv2.imencode(path.suffix, image, options)[1].data)
+
+
+def _check_writable(folder: Path) -> None:
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise MosegError(f"{folder}: cannot be written: {error.strerror}") from None

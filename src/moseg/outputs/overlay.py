@@ -1,0 +1,94 @@
+"""A video of the frames with their masks drawn on, which plays in a browser."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange, Colorspace
+
+from moseg.arrays import Image, Mask
+from moseg.outputs.files import whole
+from moseg.video.source import DEFAULT_FPS
+
+TICK = Fraction(1, 90000)
+COLOUR = (80, 30, 255)
+OPACITY = 0.4
+_H264 = "libx264", {"preset": "ultrafast", "crf": "24"}
+ENCODERS = {
+    ".mp4": _H264,
+    ".mov": _H264,
+    ".mkv": _H264,
+    ".webm": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "32", "b": "0"}),
+}
+_TINT = np.column_stack([np.eye(3) * (1 - OPACITY), np.array(COLOUR) * OPACITY])
+
+
+def draw(image: Image, mask: Mask) -> Image:
+    """Return a copy of the image with the mask tinted and outlined."""
+    image = image.copy()
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    x, y, width, height = cv2.boundingRect(mask)
+    if width:
+        box = np.s_[y : y + height, x : x + width]
+        cv2.copyTo(cv2.transform(image[box], _TINT), mask[box], image[box])
+    return cv2.drawContours(image, outlines, -1, COLOUR, 1 + len(image) // 700)
+
+
+@contextmanager
+def video_writer(path: Path, pixel_aspect: Fraction = Fraction(1)) -> Iterator[Callable[[float, Image], None]]:
+    """Give a function that adds an image at a time in seconds. The file appears when the block ends well."""
+    options = {"movflags": "+faststart"} if path.suffix.lower() in (".mp4", ".mov") else {}
+    with whole(path) as scratch, av.open(f"file:{scratch}", "w", container_options=options) as container:
+        encoder = _Encoder(container, path.suffix.lower(), pixel_aspect)
+        yield encoder.add
+        encoder.finish()
+
+
+class _Encoder:
+    def __init__(self, container: OutputContainer, suffix: str, pixel_aspect: Fraction):
+        codec, options = ENCODERS[suffix]
+        self._container = container
+        stream = container.add_stream(codec, options=options)
+        assert isinstance(stream, av.VideoStream)
+        self._stream, context = stream, stream.codec_context
+        stream.time_base = context.time_base = TICK
+        context.pix_fmt, context.sample_aspect_ratio = "yuv420p", pixel_aspect
+        # What OpenCV converts to; untagged, a browser would take a large video for BT.709.
+        context.colorspace, context.color_range = Colorspace.ITU601, ColorRange.MPEG
+        context.thread_type = "FRAME"
+        self._held: av.VideoFrame | None = None  # until the next one tells how long it lasts
+        self._duration = round(1 / DEFAULT_FPS / TICK)
+
+    def add(self, time: float, image: Image) -> None:
+        height, width = image.shape[:2]
+        if height % 2 or width % 2:  # browsers play only 4:2:0, whose sides are even
+            image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        frame.pts, frame.time_base = round(time / TICK), TICK
+        if self._held is not None:
+            self._duration = max(frame.pts - (self._held.pts or 0), 1)
+            frame.pts = (self._held.pts or 0) + self._duration
+            self._encode(self._held)
+        self._held = frame
+
+    def _encode(self, frame: av.VideoFrame) -> None:
+        if not self._stream.codec_context.is_open:
+            self._stream.width, self._stream.height = frame.width, frame.height
+            self._stream.codec_context.framerate = (1 / (self._duration * TICK)).limit_denominator(1001)
+        frame.duration = self._duration
+        self._mux(frame)
+
+    def _mux(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = packet.duration or self._duration
+            self._container.mux(packet)
+
+    def finish(self) -> None:
+        if self._held is not None:
+            self._encode(self._held)
+            self._mux(None)

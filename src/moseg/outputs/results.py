@@ -1,0 +1,60 @@
+"""The files that one run of `moseg segment` writes."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from moseg.errors import MosegError
+from moseg.images import SUFFIXES
+from moseg.outputs import files
+from moseg.outputs.masks import is_mask_name, write_mask
+from moseg.outputs.overlay import ENCODERS, draw, video_writer
+from moseg.segmentation import Frame, Segmentation
+from moseg.threads import behind
+
+
+@dataclass(frozen=True)
+class Results:
+    masks: Path | None = None
+    overlay: Path | None = None
+    background: Path | None = None
+
+    @classmethod
+    def under(cls, folder: Path) -> "Results":
+        return cls(folder / "masks", folder / "overlay.mp4", folder / "background.png")
+
+    def claim(self, source: Path, overwrite: bool) -> None:
+        """Check every place, and only then clear and make them, so that a refusal costs the user nothing."""
+        for path in filter(None, (self.masks, self.overlay, self.background)):
+            if _same(path, source) or (path is self.background and _same(path.parent, source)):
+                raise MosegError(f"{path}: would write over or into the input")
+        for file, suffixes in ((self.overlay, ENCODERS), (self.background, SUFFIXES - {".pbm", ".pgm"})):
+            if file is not None:
+                if file.suffix.lower() not in suffixes:
+                    raise MosegError(f"{file}: must end in one of {', '.join(sorted(suffixes))}")
+                files.check_file(file, overwrite)
+        if self.masks is not None:
+            if any(_same(old, source) for old in files.check_folder(self.masks, is_mask_name, overwrite)):
+                raise MosegError(f"{self.masks}: would write over the input")
+            files.claim_folder(self.masks, is_mask_name, overwrite)
+        for file in filter(None, (self.overlay, self.background)):
+            files.claim_file(file, overwrite)
+
+    def write(self, run: Segmentation, on_frame: Callable[[Frame], object]) -> None:
+        with ExitStack() as stack:
+            sinks: list[Callable[[Frame], object]] = [on_frame]
+            if folder := self.masks:
+                sinks.append(stack.enter_context(behind(lambda f: write_mask(folder, f.index, f.mask))))
+            if self.overlay:
+                add = stack.enter_context(video_writer(self.overlay, run.source.pixel_aspect))
+                sinks.append(stack.enter_context(behind(lambda f: add(f.time, draw(f.image, f.mask)))))
+            for frame in run:
+                for sink in sinks:
+                    sink(frame)
+        if self.background and (background := run.background) is not None:
+            files.write_image(self.background, background)
+
+
+def _same(path: Path, other: Path) -> bool:
+    return path.exists() and path.samefile(other)

@@ -1,0 +1,100 @@
+"""Segmenting a whole source."""
+
+import os
+import warnings
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from typing import Self
+
+from moseg import methods
+from moseg.arrays import Image, Mask
+from moseg.errors import DamageWarning, MosegError
+from moseg.methods.base import Method, Settings
+from moseg.threads import ahead
+from moseg.video import Gap, Input, Source, open_source
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    index: int
+    """Counts the frames that were read, from 0."""
+    time: float
+    """Seconds from the start of the video, by its own timestamps."""
+    image: Image = field(repr=False)
+    """uint8 BGR, upright."""
+    mask: Mask = field(repr=False)
+    """uint8, of the image's height and width: 255 where something moves, 0 elsewhere."""
+
+
+class Segmentation(Iterator[Frame]):
+    """The frames of one run, computed as they are asked for."""
+
+    def __init__(self, source: Source, method: Method, live: bool):
+        self.source = source
+        self.gaps: list[Gap] = []
+        """The stretches that could not be read, so far."""
+        self._method = method
+        self._started = False
+        self._frames = _run(source, method, live, self.gaps)
+
+    def __next__(self) -> Frame:
+        frame = next(self._frames)
+        self._started = True
+        return frame
+
+    @property
+    def background(self) -> Image | None:
+        """The scene without what moves, as of the latest frame; None before the first."""
+        return self._method.background() if self._started else None
+
+    def close(self) -> None:
+        """Stop early, and release the source."""
+        self._frames.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def segment(
+    source: Input,
+    *,
+    method: str = methods.DEFAULT,
+    live: bool = False,
+    fps: float | None = None,
+    weights: str | os.PathLike[str] | None = None,
+    absorb: float | None = None,
+) -> Segmentation:
+    """Return a lazy iterator of `Frame`s for a video file, a folder of frames, or BGR arrays.
+
+    With `live`, and for arrays that come from an iterator, no mask depends on a later frame. `fps` times
+    frames that carry no timestamps. `weights` and `absorb` are as for `Segmenter`.
+
+    Raises `MosegError` at once for a source or setting that cannot be used. Each stretch that cannot be read
+    raises a `DamageWarning`, and is listed in the result's `gaps`.
+    """
+    return Segmentation(open_source(source, fps), methods.create(method, Settings.of(weights, absorb)), live)
+
+
+def _run(source: Source, method: Method, live: bool, gaps: list[Gap]) -> Generator[Frame, None, None]:
+    pictures = ahead(source.read(gaps)) if source.rereadable else source.read(gaps)
+    index, warned = -1, 0
+    for index, (time, image) in enumerate(pictures):
+        if index == 0 and (live or not source.rereadable):
+            method.start(image)
+        elif index == 0:
+            method.survey(source, image)
+        while warned < len(gaps) and gaps[warned].end <= time:
+            _warn(source, gaps[warned])
+            warned += 1
+        yield Frame(index, time, image, method.apply(image, time, None))
+    if index < 0:
+        raise MosegError(f"{source.name}: holds no frames")
+    for gap in gaps[warned:]:
+        _warn(source, gap)
+
+
+def _warn(source: Source, gap: Gap) -> None:
+    warnings.warn(f"{source.name}: lost {gap}", DamageWarning, stacklevel=4)

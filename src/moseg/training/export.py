@@ -1,0 +1,102 @@
+"""From a trained network to the ONNX files that `moseg segment` runs."""
+
+import copy
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+from moseg.methods.scene.grid import CELL, STRIDE
+from moseg.methods.scene.network import CEILING, Conv, Rounding, SceneNetwork
+from moseg.methods.scene.runtime import FORMAT, FORMAT_KEY, INPUTS
+
+# Weights get 7 bits. Without VNNI, x86 adds two byte products in 16 bits: 2 * 255 * 63 fits, 127 would not.
+LARGEST_WEIGHT = 63
+
+
+def export(network: SceneNetwork, path: Path, *, quantised: bool) -> None:
+    network = copy.deepcopy(network).cpu().eval()
+    if quantised:
+        _quantise(network)
+    frames = [torch.zeros(1, 4 * STRIDE, 6 * STRIDE, 3, dtype=torch.uint8) for _ in range(3)]
+    spread = torch.zeros(1, 4 * STRIDE // CELL, 6 * STRIDE // CELL)
+    any_size = {1: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network,
+            (*frames, spread),
+            input_names=INPUTS,
+            output_names=["foreground", "ghost"],
+            dynamic_shapes=[any_size] * len(INPUTS),
+            opset_version=18,
+            verbose=False,
+        )
+    assert program is not None
+    graph = program.model.graph
+    # The exporter notes source lines, and with them the paths of whoever trained.
+    for part in (graph, *graph, *graph.inputs, *graph.initializers.values(), *(v for n in graph for v in n.outputs)):
+        part.metadata_props.clear()
+    program.model.metadata_props[FORMAT_KEY] = FORMAT
+    program.save(path, external_data=False)
+
+
+def _quantise(module: nn.Module) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, Conv):
+            setattr(module, name, _ByteConv(child))
+        elif isinstance(child, Rounding):
+            setattr(module, name, _Bytes(child.top))
+        elif isinstance(child, nn.Conv2d):
+            setattr(module, name, _ByteFilters(child.weight, child.bias, (1, 1), (0, 0)))
+        else:
+            _quantise(child)
+
+
+def _operator(name: str, inputs: list[Tensor], dtype: torch.dtype) -> Tensor:
+    return torch.onnx.ops.symbolic(name, inputs, {"axis": 0}, dtype=dtype, shape=inputs[0].shape, version=18)
+
+
+class _Bytes(nn.Module):
+    def __init__(self, top: float):
+        super().__init__()
+        self.step = nn.Buffer(torch.tensor(top / 255))
+        self.zero = nn.Buffer(torch.tensor(0, dtype=torch.uint8))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = _operator("QuantizeLinear", [x, self.step, self.zero], torch.uint8)
+        return _operator("DequantizeLinear", [x, self.step, self.zero], torch.float32)
+
+
+class _ByteFilters(nn.Module):
+    def __init__(self, filters: Tensor, bias: Tensor | None, stride: tuple[int, int], padding: tuple[int, int]):
+        super().__init__()
+        assert bias is not None
+        self.stride, self.padding = stride, padding
+        self.step = nn.Buffer(filters.detach().abs().amax((1, 2, 3)).clamp(min=1e-9) / LARGEST_WEIGHT)
+        self.filters = nn.Buffer((filters / self.step.view(-1, 1, 1, 1)).round().to(torch.int8).contiguous())
+        self.bias = nn.Buffer(bias.detach())
+
+    def forward(self, x: Tensor) -> Tensor:
+        filters = _operator("DequantizeLinear", [self.filters, self.step], torch.float32)
+        return functional.conv2d(x, filters, self.bias, self.stride, self.padding)
+
+
+class _ByteConv(nn.Module):
+    def __init__(self, conv: Conv):
+        super().__init__()
+        norm = conv.norm
+        assert norm.running_mean is not None and norm.running_var is not None
+        filters, bias = fuse_conv_bn_weights(
+            conv.filters(), None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+        )
+        self.conv, self.round = _ByteFilters(filters, bias, conv.stride, conv.padding), _Bytes(CEILING)
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        x = self.conv(x)
+        rounded: Tensor = self.round(x if residual is None else x + residual)  # rounding also clips
+        return rounded

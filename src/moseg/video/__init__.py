@@ -1,0 +1,40 @@
+"""Reading video files, folders of frames and arrays, all as a `Source`."""
+
+import math
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+from moseg.arrays import Image
+from moseg.errors import MosegError
+from moseg.video.frames import Arrays, Folder
+from moseg.video.source import DEFAULT_FPS, Gap, Picture, Source
+
+__all__ = ["Gap", "Input", "Picture", "Source", "check_fps", "open_source"]
+
+Input: TypeAlias = str | os.PathLike[str] | Iterable[Image]
+
+
+def open_source(source: Input, fps: float | None = None) -> Source:
+    """Open a video file, a folder of frames, or BGR arrays. `fps` times frames that carry no timestamps."""
+    check_fps(fps)
+    if not isinstance(source, str | os.PathLike):
+        return Arrays(source, fps or DEFAULT_FPS)
+    path = Path(source)
+    if path.is_dir():
+        return Folder(path, fps or DEFAULT_FPS)
+    if path.is_file():
+        from moseg.video.file import VideoFile  # PyAV takes a moment to import
+
+        return VideoFile(path, fps)
+    # An address may hold a password, so it is not repeated.
+    if address := re.match(r"(\w{2,}):/", os.fspath(source)):
+        raise MosegError(f"{address[1]}://...: only files and folders can be read, not addresses")
+    raise MosegError(f"{path}: {'not a regular file' if path.exists() else 'no such file or folder'}")
+
+
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not 0 < fps < math.inf:
+        raise MosegError(f"fps: must be above 0, not {fps}")

@@ -1,0 +1,64 @@
+"""What every kind of input offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from moseg.arrays import Image, Size
+from moseg.errors import FrameError
+
+DEFAULT_FPS = 25.0
+LARGEST_SIDE = 16384
+LARGEST_FRAME = 8192 * 8192
+
+
+class Picture(NamedTuple):
+    time: float  # seconds from the start of the source
+    image: Image
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A stretch that was lost, or decoded only in part. Times are in seconds."""
+
+    start: float
+    end: float
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.start:.2f} s to {self.end:.2f} s ({self.cause})"
+
+
+class Source(ABC):
+    """Pictures of one size, upright, in order of time."""
+
+    name: str
+    count: int | None = None  # how many pictures to expect; a hint for progress bars
+    rereadable = True
+    strays: Sequence[Path] = ()  # images that lie beside the frames, and are not read
+    pixel_aspect = Fraction(1)
+
+    @abstractmethod
+    def read(self, gaps: list[Gap]) -> Iterator[Picture]:
+        """Yield every picture that can be read, from the start, and add what cannot to `gaps`."""
+
+    @abstractmethod
+    def sample(self, count: int, span: float, lag: float) -> Iterator[tuple[Picture, Picture]]:
+        """Yield up to `count` pairs of pictures, about `lag` seconds apart, from the first `span` seconds."""
+
+
+def pair_indices(total: int, count: int, lag: int) -> list[tuple[int, int]]:
+    """Spread pairs of indices, `lag` apart where there is room, over `total` pictures."""
+    lag = min(max(lag, 1), total - 1)
+    starts = np.unique(np.linspace(0, total - 1 - lag, count).round().astype(int)).tolist()
+    return [(start, start + lag) for start in starts] if total else []
+
+
+def check_size(size: Size, name: str) -> None:
+    if size[0] * size[1] > LARGEST_FRAME or max(size) > LARGEST_SIDE:
+        raise FrameError(f"{name}: {size[0]}x{size[1]} is past the limit of 8192x8192 pixels, 16384 a side")

@@ -36,9 +36,16 @@ def backdrop(seed=0, width=WIDTH):
         cv2.rectangle(image, (x, top, span, 5), (wall * 0.6).tolist(), -1)
         for row in range(top + 14, 125, 30):
             for column in range(x + 10, x + span - 18, 26):
-                cv2.rectangle(image, (column, row, 15, 19), (np.array([1.2, 1, 0.8]) * rng.uniform(50, 130)).tolist(), -1)
+                cv2.rectangle(
+                    image,
+                    (column, row, 15, 19),
+                    (np.array([1.2, 1, 0.8]) * rng.uniform(50, 130)).tolist(),
+                    -1,
+                )
                 cv2.rectangle(image, (column, row, 15, 19), (225, 228, 230), 1)
-        cv2.rectangle(image, (x + int(rng.integers(8, span - 30)), 139, 19, 36), rng.uniform(30, 110, 3).tolist(), -1)
+        cv2.rectangle(
+            image, (x + int(rng.integers(8, span - 30)), 139, 19, 36), rng.uniform(30, 110, 3).tolist(), -1
+        )
         x += span
     image[175:], image[205:305], image[345:] = (168, 173, 178), (98, 95, 94), (70, 130, 95)
     for x in range(-40, width, 34):

@@ -1,9 +1,9 @@
 """Find what moves in a video.
 
-    for frame in moseg.segment("door.mp4"):
-        print(frame.index, frame.time, frame.mask.mean())
+for frame in moseg.segment("door.mp4"):
+    print(frame.index, frame.time, frame.mask.mean())
 
-    mask = moseg.Segmenter().apply(bgr)
+mask = moseg.Segmenter().apply(bgr)
 """
 
 from importlib import import_module
@@ -16,7 +16,16 @@ if TYPE_CHECKING:
     from moseg.segmenter import Segmenter
     from moseg.video import Gap
 
-__all__ = ["DamageWarning", "Frame", "FrameError", "Gap", "MosegError", "Segmentation", "Segmenter", "segment"]
+__all__ = [
+    "DamageWarning",
+    "Frame",
+    "FrameError",
+    "Gap",
+    "MosegError",
+    "Segmentation",
+    "Segmenter",
+    "segment",
+]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `moseg --help` does not wait for OpenCV.

@@ -64,7 +64,9 @@ class Segmenter:
         rate = 0 if self.frozen else None if learningRate < 0 else learningRate
         size = size_of(image)
         if rate == 0 and self._size not in (None, size):
-            raise FrameError("frame: is {}x{}, but the frozen scene is {}x{}".format(*size, *self._size or ()))
+            raise FrameError(
+                "frame: is {}x{}, but the frozen scene is {}x{}".format(*size, *self._size or ())
+            )
         if size != self._size or rate == 1:
             self._method.start(image)
             self._size = size
@@ -102,7 +104,9 @@ class Segmenter:
         header = {"format": SCENE_FORMAT, "method": self.method, "size": self._size, "clock": self._clock}
         header |= {"fps": self.fps, "frozen": self.frozen} | ({} if absorb is None else {"absorb": absorb})
         with whole(path) as scratch, scratch.open("wb") as file:
-            arrays = {f"moseg_{name}": np.asarray(value) for name, value in header.items()} | self._method.state()
+            arrays = {
+                f"moseg_{name}": np.asarray(value) for name, value in header.items()
+            } | self._method.state()
             np.savez_compressed(file, allow_pickle=False, **arrays)
 
     @classmethod
@@ -117,10 +121,16 @@ class Segmenter:
             if (version := int(state["moseg_format"])) != SCENE_FORMAT:
                 raise MosegError(f"{path}: has format {version}, which needs a newer moseg")
             absorb = float(state["moseg_absorb"]) if "moseg_absorb" in state else None
-            self = cls(str(state["moseg_method"]), fps=float(state["moseg_fps"]), weights=weights, absorb=absorb)
+            self = cls(
+                str(state["moseg_method"]), fps=float(state["moseg_fps"]), weights=weights, absorb=absorb
+            )
             width, height = state["moseg_size"].tolist()
             check_size((width, height), str(path))
-            self._size, self._clock, self.frozen = (width, height), float(state["moseg_clock"]), bool(state["moseg_frozen"])
+            self._size, self._clock, self.frozen = (
+                (width, height),
+                float(state["moseg_clock"]),
+                bool(state["moseg_frozen"]),
+            )
             self._method.restore(state, self._size)
         except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error):
             raise MosegError(f"{path}: damaged, or not a scene that moseg saved") from None

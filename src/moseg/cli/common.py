@@ -38,7 +38,9 @@ def progress(label: str, total: int | None, unit: str, quiet: bool) -> Iterator[
 
         columns = bars.BarColumn(), bars.MofNCompleteColumn(), unit, bars.TimeRemainingColumn()
         name = bars.TextColumn("{task.description}", markup=False)
-        with bars.Progress(name, *columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        with bars.Progress(
+            name, *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
+        ) as bar:
             task = bar.add_task(label, total=total)
             yield lambda done: bar.update(task, completed=done)
     else:

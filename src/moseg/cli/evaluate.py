@@ -16,7 +16,9 @@ WORST = 3  # pictures for each video
 
 def evaluate(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A labelled video's folder, or one above it.")],
-    masks: Annotated[Path | None, typer.Option(metavar="DIR", help="Score these masks; run no method.")] = None,
+    masks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Score these masks; run no method.")
+    ] = None,
     method: Method = DEFAULT,
     weights: Weights = None,
     live: Live = False,
@@ -36,7 +38,9 @@ def evaluate(
     from moseg.outputs import files
 
     if masks and (method != DEFAULT or weights or live or fps):
-        raise moseg.MosegError("--masks: scores stored masks, so it takes no --method, --weights, --live or --fps")
+        raise moseg.MosegError(
+            "--masks: scores stored masks, so it takes no --method, --weights, --live or --fps"
+        )
     if json and json == csv:
         raise moseg.MosegError(f"{json}: cannot hold both the JSON and the CSV")
     videos = find_videos(data)
@@ -51,7 +55,9 @@ def evaluate(
             if masks:
                 found = stored_masks(video, masks, len(videos) == 1)
             else:
-                found = computed_masks(moseg.segment(video.input, method=method, live=live, fps=fps, weights=weights))
+                found = computed_masks(
+                    moseg.segment(video.input, method=method, live=live, fps=fps, weights=weights)
+                )
             result = score(video, found, WORST if worst else 0)
             if worst:
                 if not scores:  # not before, so that a bad setting costs no earlier pictures

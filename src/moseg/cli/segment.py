@@ -21,7 +21,9 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write masks, over
 def segment(
     source: Annotated[str, typer.Argument(metavar="INPUT", help="A video file, or a folder of frames.")],
     masks: Annotated[Path | None, typer.Option(metavar="DIR", help="Write bin000001.png onward.")] = None,
-    overlay: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the video with masks drawn on.")] = None,
+    overlay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the video with masks drawn on.")
+    ] = None,
     background: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the empty scene.")] = None,
     out: Out = None,
     method: Method = DEFAULT,
@@ -50,7 +52,9 @@ def segment(
     results = Results(masks or usual.masks, overlay or usual.overlay, background or usual.background)
     results.claim(path, overwrite)
     if strays := run.source.strays:
-        tell(f"{path}: skipped {len(strays)} image(s) outside the numbered sequence, such as {strays[0].name}")
+        tell(
+            f"{path}: skipped {len(strays)} image(s) outside the numbered sequence, such as {strays[0].name}"
+        )
     count = moving = 0
     with progress(path.name, run.source.count, "frames", quiet) as report, warnings.catch_warnings():
         warnings.simplefilter("ignore", moseg.DamageWarning)  # told below

@@ -10,9 +10,11 @@ from moseg.errors import MosegError
 
 
 def train(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A folder in COCO's format, or its .json file.")],
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="A folder in COCO's format, or its .json file.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the run is kept.")] = Path("runs/scene"),
-    steps: Annotated[int, typer.Option(min=1, help="Optimiser steps.")] = 40000,
+    steps: Annotated[int, typer.Option(min=1, help="Optimiser steps.")] = 26000,
     batch: Annotated[int, typer.Option(min=2, help="Composites in each step.")] = 16,
     rate: Annotated[float, typer.Option(min=0, help="Peak learning rate.")] = 4e-3,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the start and the data.")] = 0,
@@ -20,9 +22,6 @@ def train(
     workers: Annotated[
         int | None, typer.Option(min=0, help="Processes that make composites.  [default: half the cores]")
     ] = None,
-    compiled: Annotated[
-        bool, typer.Option("--compile", help="Train faster with torch.compile, which needs a C++ compiler.")
-    ] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
     overwrite: Overwrite = False,
     quiet: Quiet = False,
@@ -43,7 +42,6 @@ def train(
             Recipe(steps, batch, rate, seed),
             device=device,
             workers=workers,
-            compiled=compiled,
             resume=resume,
             overwrite=overwrite,
             on_step=report,

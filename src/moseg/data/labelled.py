@@ -74,7 +74,9 @@ class LabelledVideo:
         text = file.read_text("utf-8-sig", errors="replace")
         numbers = re.fullmatch(r"\s*(\d+)[\s,;]+(\d+)\s*", text)
         if numbers is None or int(numbers[1]) > int(numbers[2]):
-            raise MosegError(f"{file}: must hold the first and last frame's numbers, as UTF-8, such as '470 1700'")
+            raise MosegError(
+                f"{file}: must hold the first and last frame's numbers, as UTF-8, such as '470 1700'"
+            )
         return range(int(numbers[1]), int(numbers[2]) + 1)
 
 
@@ -92,7 +94,9 @@ def match_files(folder: Path, numbers: Sequence[int]) -> list[Path | None]:
         return list(files)
     by_number = {number_of(file): file for file in files}
     if extra := by_number.keys() - set(numbers):
-        raise MosegError(f"{by_number[min(extra)]}: matches none of the frames, {numbers[0]} to {numbers[-1]}")
+        raise MosegError(
+            f"{by_number[min(extra)]}: matches none of the frames, {numbers[0]} to {numbers[-1]}"
+        )
     return [by_number.get(number) for number in numbers]
 
 

@@ -115,7 +115,9 @@ def _read(photo: Photo) -> Image:
         image = read_image(photo.path, flags)
         if size_of(image) == photo.size:
             return image
-    raise MosegError("{}: is {}x{}, but its labels say {}x{}".format(photo.path, *size_of(image), *photo.size))
+    raise MosegError(
+        "{}: is {}x{}, but its labels say {}x{}".format(photo.path, *size_of(image), *photo.size)
+    )
 
 
 def _shrink(image: Image, longest: int) -> Image:

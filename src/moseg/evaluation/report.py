@@ -49,9 +49,13 @@ class Report:
     def table(self) -> str:
         labels = {"video": "  {video}", "category": "{category}", "overall": "overall"}
         lines = [["", *HEADINGS.values()]]
-        lines += [[labels[r["level"]].format(**r), *(f"{r[name]:.4f}" for name in HEADINGS)] for r in self.rows()]
+        lines += [
+            [labels[r["level"]].format(**r), *(f"{r[name]:.4f}" for name in HEADINGS)] for r in self.rows()
+        ]
         width = max(len(line[0]) for line in lines)
-        return "\n".join(name.ljust(width) + "".join(cell.rjust(9) for cell in cells) for name, *cells in lines)
+        return "\n".join(
+            name.ljust(width) + "".join(cell.rjust(9) for cell in cells) for name, *cells in lines
+        )
 
     def write_json(self, path: Path) -> None:
         with whole(path) as scratch:
@@ -59,7 +63,10 @@ class Report:
 
     def write_csv(self, path: Path) -> None:
         rows = [{name: _as_text(value) for name, value in row.items()} for row in self.rows()]
-        with whole(path) as scratch, scratch.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        with (
+            whole(path) as scratch,
+            scratch.open("w", newline="", encoding="utf-8", errors="replace") as file,
+        ):
             writer = csv.DictWriter(file, list(rows[0]))
             writer.writeheader()
             writer.writerows(rows)

@@ -49,7 +49,9 @@ def score(video: LabelledVideo, masks: Iterable[Mask | Path | None], keep: int =
         mask = _read_mask(given) if isinstance(given, Path) else given
         if mask.shape != labels.shape:
             name = given if isinstance(given, Path) else video.input
-            raise MosegError("{}: is {}x{}, but its ground truth is {}x{}".format(name, *size_of(mask), *size_of(labels)))
+            raise MosegError(
+                "{}: is {}x{}, but its ground truth is {}x{}".format(name, *size_of(mask), *size_of(labels))
+            )
         counts = Counts.of(mask, labels)
         total, frames = total + counts, frames + (counts != Counts())
         if keep and counts.fp + counts.fn:

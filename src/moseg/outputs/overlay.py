@@ -40,7 +40,9 @@ def draw(image: Image, mask: Mask) -> Image:
 
 
 @contextmanager
-def video_writer(path: Path, pixel_aspect: Fraction = Fraction(1)) -> Iterator[Callable[[float, Image], None]]:
+def video_writer(
+    path: Path, pixel_aspect: Fraction = Fraction(1)
+) -> Iterator[Callable[[float, Image], None]]:
     """Give a function that adds an image at a time in seconds. The file appears when the block ends well."""
     options = {"movflags": "+faststart"} if path.suffix.lower() in (".mp4", ".mov") else {}
     with whole(path) as scratch, av.open(f"file:{scratch}", "w", container_options=options) as container:

@@ -39,7 +39,13 @@ def export(network: SceneNetwork, path: Path, *, quantised: bool) -> None:
     assert program is not None
     graph = program.model.graph
     # The exporter notes source lines, and with them the paths of whoever trained.
-    for part in (graph, *graph, *graph.inputs, *graph.initializers.values(), *(v for n in graph for v in n.outputs)):
+    for part in (
+        graph,
+        *graph,
+        *graph.inputs,
+        *graph.initializers.values(),
+        *(v for n in graph for v in n.outputs),
+    ):
         part.metadata_props.clear()
     program.model.metadata_props[FORMAT_KEY] = FORMAT
     program.save(path, external_data=False)
@@ -73,7 +79,9 @@ class _Bytes(nn.Module):
 
 
 class _ByteFilters(nn.Module):
-    def __init__(self, filters: Tensor, bias: Tensor | None, stride: tuple[int, int], padding: tuple[int, int]):
+    def __init__(
+        self, filters: Tensor, bias: Tensor | None, stride: tuple[int, int], padding: tuple[int, int]
+    ):
         super().__init__()
         assert bias is not None
         self.stride, self.padding = stride, padding

@@ -40,7 +40,7 @@ def train(
     workers: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
-    on_step: Callable[[SceneTask], None] = lambda task: None,
+    on_step: Callable[[int], None] = lambda done: None,
 ) -> Path:
     """Train the scene network on composites of the photos in `data`; return the quantised weights' path."""
     checkpoint = out / "last.ckpt"
@@ -82,7 +82,11 @@ def train(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer.fit(
-            task, batches, DataLoader(checks, batch_size=None), ckpt_path=checkpoint if resume else None, weights_only=True
+            task,
+            batches,
+            DataLoader(checks, batch_size=None),
+            ckpt_path=checkpoint if resume else None,
+            weights_only=True,
         )
     for name, quantised in (("scene-float.onnx", False), ("scene.onnx", True)):
         with whole(out / name) as path:
@@ -112,12 +116,12 @@ def _check_resumable(checkpoint: Path, recipe: Recipe) -> None:
 
 
 class _Recorder(Callback):
-    def __init__(self, out: Path, on_step: Callable[[SceneTask], None]):
+    def __init__(self, out: Path, on_step: Callable[[int], None]):
         self.out, self.on_step = out, on_step
 
     def on_train_batch_end(self, trainer: Trainer, task: LightningModule, *_: Any, **__: Any) -> None:
         assert isinstance(task, SceneTask)
-        self.on_step(task)
+        self.on_step(task.done)
 
     def on_save_checkpoint(self, trainer: Trainer, task: LightningModule, checkpoint: dict[str, Any]) -> None:
         assert isinstance(task, SceneTask)
@@ -133,7 +137,9 @@ def _draw_curves(curves: list[dict[str, float]], out: Path) -> None:
     figure = Figure(figsize=(9, 3.2), layout="constrained")
     for axes, names in zip(figure.subplots(1, 2), (("loss", "check_loss"), ("check_f",)), strict=True):
         for name in names:
-            axes.plot([point["step"] for point in curves], [point[name] for point in curves], ".-", label=name)
+            axes.plot(
+                [point["step"] for point in curves], [point[name] for point in curves], ".-", label=name
+            )
         axes.set_xlabel("step")
         axes.legend()
         axes.grid(alpha=0.3)

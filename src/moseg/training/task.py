@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from moseg.methods.scene.network import SceneNetwork
+from moseg.training.muon import Muon
 
 ROUND = 250  # steps between checkpoints, and between points on the curves
 WARM_UP = 60
@@ -30,7 +31,7 @@ def loss_of(foreground: Tensor, ghost: Tensor, true_foreground: Tensor, true_gho
     # Dice for each sample, so that a small object counts as much as a large one.
     overlap, total = (found * true_foreground).sum((1, 2)), (found + true_foreground).sum((1, 2))
     dice = (1 - (2 * overlap + 4) / (total + 4)).mean()
-    return 3 * cross_entropy(foreground, true_foreground) + dice + cross_entropy(ghost, true_ghost)
+    return 3 * cross_entropy(foreground, true_foreground) + dice + 1.5 * cross_entropy(ghost, true_ghost)
 
 
 class SceneTask(LightningModule):
@@ -48,7 +49,7 @@ class SceneTask(LightningModule):
         matrices = [p for p in self.parameters() if p.ndim == 2 and p.shape[1] > 1]
         others = [p for p in self.parameters() if not any(p is matrix for matrix in matrices)]
         return [
-            torch.optim.Muon(matrices, self.recipe.rate, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
+            Muon(matrices, self.recipe.rate, weight_decay=0.03),
             torch.optim.AdamW(others, self.recipe.rate, weight_decay=0),
         ]
 
@@ -76,7 +77,9 @@ class SceneTask(LightningModule):
     def on_train_epoch_end(self) -> None:
         loss, hits, total = torch.stack(self._checks).mean(0).tolist()
         mean = torch.stack(self._losses).mean().item()
-        self.curves.append({"step": self.done, "loss": mean, "check_loss": loss, "check_f": hits / max(total, 1)})
+        self.curves.append(
+            {"step": self.done, "loss": mean, "check_loss": loss, "check_f": hits / max(total, 1)}
+        )
         self._losses, self._checks = [], []
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

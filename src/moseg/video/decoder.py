@@ -171,7 +171,9 @@ class Decoder:
             self._note_damage()
         if self._damaged_since is not None:
             cause = "the file ends early" if self._cut_short or self._read_failed else "damaged"
-            self._close_gap(max(end, last + self.step, self._damaged_since + self.step) + self._cut_short, cause)
+            self._close_gap(
+                max(end, last + self.step, self._damaged_since + self.step) + self._cut_short, cause
+            )
         self._awaited.clear()
 
 

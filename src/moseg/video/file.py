@@ -31,7 +31,9 @@ class VideoFile(Source):
             check_size(self._stored, self.name)
             self._transposed, self._flip = _orientation(first[1])
             aspect = decoder.stream.sample_aspect_ratio or Fraction(1)
-            self.pixel_aspect = Fraction(aspect.numerator, aspect.denominator) ** (-1 if self._transposed else 1)
+            self.pixel_aspect = Fraction(aspect.numerator, aspect.denominator) ** (
+                -1 if self._transposed else 1
+            )
             self.count = decoder.expected_count()
 
     @contextmanager
@@ -41,7 +43,9 @@ class VideoFile(Source):
         try:
             # "file:" keeps a colon in a name from being read as a protocol; a playlist may not reach out.
             container = av.open(
-                f"file:{self.path}", container_options={"protocol_whitelist": "file"}, metadata_errors="ignore"
+                f"file:{self.path}",
+                container_options={"protocol_whitelist": "file"},
+                metadata_errors="ignore",
             )
         except PermissionError:
             raise MosegError(f"{self.path}: no permission to read it") from None
@@ -133,7 +137,9 @@ def _plan(keys: list[bool], pairs: list[tuple[int, int]], budget: int) -> dict[i
     return runs
 
 
-def _between(packets: Iterable[tuple[int, "av.Packet[av.VideoStream]"]], start: int, end: int) -> Iterator["av.Packet[av.VideoStream]"]:
+def _between(
+    packets: Iterable[tuple[int, "av.Packet[av.VideoStream]"]], start: int, end: int
+) -> Iterator["av.Packet[av.VideoStream]"]:
     for index, packet in packets:
         if index >= start:
             yield packet

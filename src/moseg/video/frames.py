@@ -60,7 +60,9 @@ class Arrays(_Steady):
         super().__init__(fps)
         if not isinstance(frames, Iterable):
             raise FrameError(f"source: must be a path or a sequence of frames, not {type(frames).__name__}")
-        if isinstance(frames, np.ndarray) and (frames.ndim < 3 or (frames.ndim == 3 and frames.shape[2] <= 4)):
+        if isinstance(frames, np.ndarray) and (
+            frames.ndim < 3 or (frames.ndim == 3 and frames.shape[2] <= 4)
+        ):
             raise FrameError(f"source: {frames.shape} is not a stack of frames; put a single one in a list")
         self._frames = frames
         self.rereadable = isinstance(frames, Sequence | np.ndarray)
@@ -97,6 +99,8 @@ class Folder(_Steady):
             if (image := self._load(index)) is not None:
                 yield self._picture(index, image)
             elif gaps and gaps[-1].end == index / self.fps:
-                gaps[-1] = Gap(gaps[-1].start, (index + 1) / self.fps, f"unreadable images, up to {file.name}")
+                gaps[-1] = Gap(
+                    gaps[-1].start, (index + 1) / self.fps, f"unreadable images, up to {file.name}"
+                )
             else:
                 gaps.append(Gap(index / self.fps, (index + 1) / self.fps, f"{file.name} is unreadable"))

@@ -45,10 +45,11 @@ def perform(frames: list[Image], stills: Stills, rng: Generator) -> list[Floats]
     if typical < 50 and chance(rng, 0.25):
         count += rng.integers(3, 8)
     clean_history = chance(rng, 0.45)
+    pace = log_uniform(rng, 2, 6) if chance(rng, 0.15) else 1  # few frames a second
     actors = []
     for _ in range(count):
         length = float(np.clip(typical * np.exp(rng.normal(0, 0.35)), 4, SIDE * 1.5))
-        actors.append(_script(_sprite(frames[0], length, stills, rng), len(frames), clean_history, rng))
+        actors.append(_script(_sprite(frames[0], length, stills, rng), len(frames), clean_history, pace, rng))
     if chance(rng, 0.75):
         shade = _choose_shade(rng)
         for actor in actors:
@@ -91,7 +92,7 @@ def _sprite(scene: Image, length: float, stills: Stills, rng: Generator) -> Imag
     return sprite
 
 
-def _script(sprite: Image, count: int, clean_history: bool, rng: Generator) -> Actor:
+def _script(sprite: Image, count: int, clean_history: bool, pace: float, rng: Generator) -> Actor:
     role = rng.choice(list(ROLES), p=list(ROLES.values()))
     if clean_history and role != "stopped":
         role = "moving"
@@ -101,7 +102,7 @@ def _script(sprite: Image, count: int, clean_history: bool, rng: Generator) -> A
     heading = rng.normal(0, 1, 2) * (1, 0.6)
     heading /= np.linalg.norm(heading)
     limber = length * rng.uniform(0.004, 0.03) * chance(rng, 0.75)
-    step = heading * max(length * log_uniform(rng, 0.01, 0.6), 0.7)
+    step = heading * max(length * log_uniform(rng, 0.01, 0.6), 0.7) * pace
     places: list[Floats | None] = [here, here - step] + [None] * (count - 2)
     bends = [limber] * count
     if role == "stopped":

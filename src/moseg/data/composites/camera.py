@@ -61,7 +61,11 @@ def _exposures(count: int, rng: Generator) -> list[Floats]:
 def _precipitate(frames: list[Image], rng: Generator) -> None:
     rain = chance(rng, 0.5)
     fall = np.array([rng.normal(0, 0.3), 1]) * (rng.uniform(5, 25) if rain else rng.uniform(0, 4))
-    count, width, opacity = int(log_uniform(rng, 8, 200)), 1 if rain else rng.integers(1, 4), rng.uniform(0.15, 0.8)
+    count, width, opacity = (
+        int(log_uniform(rng, 8, 200)),
+        1 if rain else rng.integers(1, 4),
+        rng.uniform(0.15, 0.8),
+    )
     for index, frame in enumerate(frames):
         starts = rng.uniform(0, SIDE, (count, 1, 2))
         streaks = (starts + np.array([[0], [1]]) * fall * rng.uniform(0.4, 1, (count, 1, 1))).astype(np.int32)

@@ -16,7 +16,9 @@ _HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
 
 def sketch(image: Image) -> Image:
     """Return what `movement` compares: half size, grey, and without the broad strokes that light changes."""
-    grey = cv2.cvtColor(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
+    grey = cv2.cvtColor(
+        cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY
+    )
     return cv2.addWeighted(grey, 1, cv2.blur(grey, (15, 15)), -0.9, 116)
 
 
@@ -49,12 +51,17 @@ def movement(old: Image, new: Image, clear: Floats | None = None, still: float =
         return IDENTITY
     if found.sum() < FEWEST_TRACKS:
         return None
-    rigid, agreeing = cv2.estimateAffinePartial2D(points[found], moved[found], ransacReprojThreshold=1.2, maxIters=200)
+    rigid, agreeing = cv2.estimateAffinePartial2D(
+        points[found], moved[found], ransacReprojThreshold=1.2, maxIters=200
+    )
     if rigid is None:
         return None
     start, end = points[found][agreeing[:, 0] > 0], moved[found][agreeing[:, 0] > 0]
     # A large object agrees with itself too, but only the view does so from edge to edge.
-    if len(start) < max(FEWEST_TRACKS, 0.3 * len(points)) or cv2.contourArea(cv2.convexHull(start)) < 0.2 * old.size:
+    if (
+        len(start) < max(FEWEST_TRACKS, 0.3 * len(points))
+        or cv2.contourArea(cv2.convexHull(start)) < 0.2 * old.size
+    ):
         return None
     matrix = np.vstack([rigid, IDENTITY[2]])
     if len(start) > 3 * FEWEST_TRACKS:
@@ -70,7 +77,9 @@ def travel(matrix: Floats, size: Size) -> float:
     return float(np.abs(cv2.perspectiveTransform(box, matrix) - box).max())
 
 
-def warp(array: Floats, matrix: Floats, onto: Floats, shrunk: int = 1, flags: int = cv2.INTER_LINEAR) -> Floats:
+def warp(
+    array: Floats, matrix: Floats, onto: Floats, shrunk: int = 1, flags: int = cv2.INTER_LINEAR
+) -> Floats:
     """Move an array that is `shrunk` times smaller than the working size; `onto` fills what it leaves bare."""
     if matrix is IDENTITY:
         return array

@@ -35,7 +35,11 @@ class Memory:
         """Move toward a frame that stands for `seconds` of video, in the cells that are `clear`."""
         self.age += clear * seconds
         step = np.minimum(seconds / np.minimum(self.age, memory), 1)
-        self.spread += (clear + LEAK * (1 - clear)) * step * (cv2.blur(deviation(now, self.background), (3, 3)) - self.spread)
+        self.spread += (
+            (clear + LEAK * (1 - clear))
+            * step
+            * (cv2.blur(deviation(now, self.background), (3, 3)) - self.spread)
+        )
         self.blend(now, clear * np.minimum(step + (ghost > 0) * np.float32(seconds / GHOST_MEMORY), 1))
 
     def blend(self, now: Image, share: Floats) -> None:

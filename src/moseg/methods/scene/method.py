@@ -101,13 +101,24 @@ class SceneMethod(Method):
                 if self._pose is not IDENTITY:
                     self._anchor(now)
                 return
-        step = camera.movement(camera.sketch(self._recent[-1].image), sketch, self._clear, 0.1 if moving else camera.STILL) if self._recent else None
+        step = (
+            camera.movement(
+                camera.sketch(self._recent[-1].image), sketch, self._clear, 0.1 if moving else camera.STILL
+            )
+            if self._recent
+            else None
+        )
         if step is not None and step is not IDENTITY:
             self._moved = time
             self._pose = step @ self._pose
             for recent in self._recent:
                 recent.to_now = step @ recent.to_now
-        fix = camera.movement(camera.sketch(camera.warp(self._memory.background, self._pose, now)), sketch, self._clear, 0.1 if moving else camera.STILL)
+        fix = camera.movement(
+            camera.sketch(camera.warp(self._memory.background, self._pose, now)),
+            sketch,
+            self._clear,
+            0.1 if moving else camera.STILL,
+        )
         if fix is not None and fix is not IDENTITY:
             self._pose = fix @ self._pose
             self._moved = time
@@ -132,7 +143,9 @@ class SceneMethod(Method):
         if self._pose is not IDENTITY:
             back = np.linalg.inv(self._pose)
             now = camera.warp(now, back, memory.background)
-            clear, ghost, motion = (camera.warp(cells, back, cells * 0, CELL) for cells in (clear, ghost, motion))
+            clear, ghost, motion = (
+                camera.warp(cells, back, cells * 0, CELL) for cells in (clear, ghost, motion)
+            )
         still = motion < memory.spread * 2 + 4
         changed = deviation(now, memory.background) > memory.spread * 3 + 8
         self._misfit = self._misfit + seconds if (changed & still).mean() > 0.5 else 0

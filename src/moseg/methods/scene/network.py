@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 STEM = 16
-WIDTHS = (32, 48, 64, 96)
+WIDTHS = (24, 48, 64, 96)
 RESIDUALS = (1, 1, 2, 2)
 CEILING = 8.0  # activations are clipped here, so 8 bits cover them with no calibration
 
@@ -50,7 +50,7 @@ class SceneNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = Conv(6, STEM, (8, 1), (8, 1))
+        self.stem = Conv(6, STEM, (10, 1), (10, 1))
         self.spread = Conv(1, WIDTHS[0], (1, 1))
         self.downs = nn.ModuleList(Conv(a, b, (3, 3), (2, 2)) for a, b in pairwise((STEM, *WIDTHS)))
         self.residuals = nn.ModuleList(
@@ -61,10 +61,15 @@ class SceneNetwork(nn.Module):
         self.ups = nn.ModuleList(Conv(width, width, (3, 3)) for width in WIDTHS[-2::-1])
         self.foreground = nn.Conv2d(WIDTHS[0], 4, 1)
         self.ghost = nn.Conv2d(WIDTHS[0], 1, 1)
-        self.round_bytes, self.round_unit, self.round_sum = Rounding(255), Rounding(1), Rounding(2 * CEILING)
+        self.round_unit, self.round_sum = Rounding(1), Rounding(2 * CEILING)
+        for head in (self.foreground, self.ghost):
+            assert head.bias is not None
+            nn.init.constant_(head.bias, -2.5)  # most of a picture is neither
 
-    def forward(self, now: Tensor, before: Tensor, background: Tensor, spread: Tensor) -> tuple[Tensor, Tensor]:
-        x = self.stem(self.round_bytes(cues(now, before, background).float()))
+    def forward(
+        self, now: Tensor, before: Tensor, background: Tensor, spread: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        x = self.stem(self.round_unit(cues(now, before, background).float().div_(255)))
         extra = self.spread(self.round_unit((spread / (spread + 8)).unsqueeze(1)))
         skips = []
         for down, residuals in zip(self.downs, self.residuals, strict=True):
@@ -78,10 +83,10 @@ class SceneNetwork(nn.Module):
 
 
 def cues(now: Tensor, before: Tensor, background: Tensor) -> Tensor:
-    """Return four byte images: the frame, its ratio to the background, and two distances.
+    """Return five byte images: the frame, the background, their ratio, and two distances.
 
     Interleaving them as channels would cost as much as the rest of the network. So pairs of pixels stay
-    side by side as six channels, and pairs of rows from each cue are stacked: the stem's 8x1 kernel then
+    side by side as six channels, and pairs of rows from each cue are stacked: the stem's 10x1 kernel then
     sees all the cues of one 2x2 block.
     """
     batch, height, width, _ = now.shape
@@ -90,6 +95,7 @@ def cues(now: Tensor, before: Tensor, background: Tensor) -> Tensor:
     distance, motion = change.abs(), (now - before).abs()
     planes = (
         now,
+        background,
         change / (torch.maximum(now, background) + 16) * 127 + 128,  # a shadow is flat in this one
         distance / (distance + 24) * 255,
         motion / (motion + 16) * 255,

@@ -80,4 +80,6 @@ def _compile(model: Any, size: Size) -> Any:
     shapes = [[1, height, width, 3]] * 3 + [[1, height // CELL, width // CELL]]
     model.reshape(dict(zip(INPUTS, shapes, strict=True)))
     # Left alone, OpenVINO picks bfloat16 on some CPUs and pins the calling thread to a core.
-    return _core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False})
+    return _core().compile_model(
+        model, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+    )

@@ -60,7 +60,10 @@ def survey(network: Network, glimpses: Sequence[Glimpse]) -> Memory:
             spread = np.maximum(spread, FIRST_SPREAD)
         if passes_left:
             found = [network(now, before, background, spread) for now, before, _ in glimpses]
-            weights = [clear_of(f.foreground) ** 4 * g.seen + 1e-4 * g.seen + 1e-8 for f, g in zip(found, glimpses, strict=True)]
+            weights = [
+                clear_of(f.foreground) ** 4 * g.seen + 1e-4 * g.seen + 1e-8
+                for f, g in zip(found, glimpses, strict=True)
+            ]
     age = np.sum(weights, 0) / len(glimpses) * MEMORY + 0.1
     return Memory(background.astype(np.float32), spread, age, np.zeros_like(spread))
 
@@ -71,7 +74,9 @@ def _median(images: list[Image], weights: list[Floats]) -> Image:
     # Shares are in 255ths, rounded as a running sum so that they add up exactly.
     shares = np.diff(np.rint(np.cumsum(weights, 0) / total * 255), axis=0, prepend=0).astype(np.uint8)
     size = size_of(images[0])
-    spread_out = [cv2.resize(cv2.merge([share] * 3), size, interpolation=cv2.INTER_NEAREST) for share in shares]
+    spread_out = [
+        cv2.resize(cv2.merge([share] * 3), size, interpolation=cv2.INTER_NEAREST) for share in shares
+    ]
     median = np.zeros_like(images[0])
     for bit in (128, 64, 32, 16, 8, 4, 2, 1):
         trial, below = median + np.uint8(bit), np.zeros_like(median)

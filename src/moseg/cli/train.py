@@ -14,7 +14,7 @@ def train(
         Path, typer.Argument(metavar="DATA", help="A folder in COCO's format, or its .json file.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the run is kept.")] = Path("runs/scene"),
-    steps: Annotated[int, typer.Option(min=1, help="Optimiser steps.")] = 26000,
+    steps: Annotated[int, typer.Option(min=1, help="Optimiser steps.")] = 25000,
     batch: Annotated[int, typer.Option(min=2, help="Composites in each step.")] = 16,
     rate: Annotated[float, typer.Option(min=0, help="Peak learning rate.")] = 4e-3,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the start and the data.")] = 0,

@@ -11,7 +11,7 @@ from moseg.data.composites.chance import SIDE, SQUARE, chance, field, grid, log_
 from moseg.data.composites.scenery import blend, crop, recolour
 from moseg.data.stills import Stills
 
-ROLES = {"moving": 0.42, "stopped": 0.12, "lingering": 0.24, "ghost": 0.22}
+ROLES = {"moving": 0.37, "stopped": 0.11, "lingering": 0.23, "ghost": 0.29}
 
 
 @dataclass
@@ -117,8 +117,9 @@ def _script(sprite: Image, count: int, clean_history: bool, pace: float, rng: Ge
     elif role == "ghost":
         then = here + heading * extent * rng.uniform(0.3, 1.6)
         stay = rng.uniform(0.5, 1.3)
-        places[2:] = [then if chance(rng, stay) else None for _ in places[2:]]
-        bends[2:] = [0.0] * (count - 2)
+        sway = length * log_uniform(rng, 0.004, 0.06) * chance(rng, 0.65)  # few stand quite still
+        places[2:] = [then + rng.normal(0, sway, 2) if chance(rng, stay) else None for _ in places[2:]]
+        bends[2:] = [limber if sway else 0.0] * (count - 2)
         if chance(rng, 0.6):
             places[:2] = None, (then if chance(rng, 0.1) else None)
     return Actor(sprite, places, bends)

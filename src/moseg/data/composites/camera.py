@@ -16,6 +16,10 @@ def film(frames: list[Image], rng: Generator) -> list[Image]:
     frames = [cv2.transform(f, m) for f, m in zip(frames, _exposures(len(frames), rng), strict=True)]
     if chance(rng, 0.08):
         _stamp_clock(frames, rng)
+    if chance(rng, 0.08):  # a jolt smears the latest frames
+        smear = (int(rng.choice([1, 3, 5, 7])), int(rng.choice([1, 3, 5])))
+        for index in range(1 + chance(rng, 0.5)):
+            frames[index] = cv2.blur(frames[index], smear)
     blurs = [rng.uniform(0.3, 1.1)] * len(frames)
     if chance(rng, 0.15):  # focus hunts, and an aligned background is softer than the frame
         blurs[2:] = [rng.uniform(0.3, 1.8)] * (len(frames) - 2)

@@ -1,39 +1,29 @@
 """The per-frame step."""
 
 import math
-from collections import deque
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from moseg.arrays import Floats, Image, Mask, Size, size_of
+from moseg.arrays import Image, Mask, Size, size_of
 from moseg.errors import MosegError
 from moseg.methods.base import Method, Settings, State
-from moseg.methods.scene import camera
+from moseg.methods.scene import camera, memory
 from moseg.methods.scene.camera import IDENTITY
-from moseg.methods.scene.grid import CELL, clear_of, deviation, shrink, working_size
-from moseg.methods.scene.memory import FIRST_SPREAD, MEMORY, YOUNG, Memory
+from moseg.methods.scene.follower import LAG, SOON, Follower
+from moseg.methods.scene.grid import CELL, clear_of, deviation, probability, shrink, working_size
+from moseg.methods.scene.learning import Sight, learn
+from moseg.methods.scene.memory import Memory
 from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, Network, Prediction, Weights
 from moseg.methods.scene.survey import align, survey
 from moseg.video import Source
 
-LAG = 0.12  # seconds between "now" and "before", and between updates of the scene
-SLACK = 0.8  # a frame this share of LAG old is old enough
-ABSORB = 60.0
+ABSORB = 120.0
 SURVEY_FRAMES = 32
-SURVEY_SPAN = 120.0
-CAMERA = True
-RELIGHT = True
+SURVEY_SPAN = 40.0
 ANCHOR = 0.06
 MOVING_MEMORY = 0.6
-
-
-@dataclass
-class _Recent:
-    time: float
-    image: Image
-    to_now: Floats
+BIAS = 0.0
 
 
 class SceneMethod(Method):
@@ -44,17 +34,12 @@ class SceneMethod(Method):
         if not self._absorb > 0:
             raise MosegError(f"absorb: must be above 0 seconds, not {self._absorb}")
 
-    def _begin(self, size: Size, working: Size) -> None:
-        self._size, self._working = size, working
-        self._network = Network(self._weights, working)
-        self._recent: deque[_Recent] = deque()
-        self._updated = self._moved = -math.inf
-        self._pose = IDENTITY
-        self._clear = None
-        self._misfit = 0.0
-
     def start(self, image: Image) -> None:
-        self._begin(size_of(image), working_size(size_of(image)))
+        self._size, self._working = size_of(image), working_size(size_of(image))
+        self._network = Network(self._weights, self._working)
+        self._follower = Follower()
+        self._updated = -math.inf
+        self._misfit = 0.0
         self._memory = Memory.of(shrink(image, self._working))
 
     def survey(self, source: Source, first: Image) -> None:
@@ -71,90 +56,43 @@ class SceneMethod(Method):
             self._memory = survey(self._network, glimpses)
 
     def apply(self, image: Image, time: float, rate: float | None) -> Mask:
-        now = shrink(image, self._working)
-        while len(self._recent) > 1 and time - self._recent[1].time >= LAG * SLACK:
-            self._recent.popleft()
-        due = time - self._updated >= LAG * SLACK
-        if CAMERA and (due or time - self._moved < 2):
-            self._follow(now, time)
-        memory = self._memory
-        before = camera.warp(self._recent[0].image, self._recent[0].to_now, now) if self._recent else now
-        background = camera.warp(memory.background, self._pose, now)
-        spread = camera.warp(memory.spread, self._pose, memory.spread, CELL)
+        now, follower = shrink(image, self._working), self._follower
+        due = time - self._updated >= SOON
+        if due or follower.moving(time):
+            follower.follow(now, time, self._memory.background)
+        if rate != 0 and follower.pose is not IDENTITY:
+            far = camera.travel(follower.pose, self._working) > ANCHOR * max(self._working)
+            if far or not follower.moving(time):
+                self._memory, follower.pose = self._memory.moved(follower.pose, now), IDENTITY
+                self._memory.age = np.minimum(self._memory.age, MOVING_MEMORY)
+        before = follower.before(now, time)
+        background = camera.warp(self._memory.background, follower.pose, now)
+        spread = camera.warp(self._memory.spread, follower.pose, self._memory.spread, CELL)
         found = self._network(now, before, background, spread)
         self.debug = now, background, spread, found
         if due:
-            seconds = min(time - self._updated, 2.0) if self._recent else LAG
+            seconds = LAG if self._updated == -math.inf else min(time - self._updated, 2.0)
             self._updated = time
             if rate != 0:
-                self._update(now, before, found, seconds, time)
-        self._recent.append(_Recent(time, now, IDENTITY))
-        levels = cv2.convertScaleAbs(np.maximum(found.foreground, -8), alpha=16, beta=128)
+                self._update(now, before, found, seconds)
+        levels = cv2.convertScaleAbs(np.maximum(found.foreground + BIAS, -8), alpha=16, beta=128)
         return cv2.threshold(cv2.resize(levels, self._size), 128, 255, cv2.THRESH_BINARY)[1]
 
-    def _follow(self, now: Image, time: float) -> None:
-        sketch = camera.sketch(now)
-        moving = time - self._moved < 2
-        if not moving:
-            fix = camera.movement(camera.sketch(self._memory.background), sketch)
-            if fix is IDENTITY:
-                if self._pose is not IDENTITY:
-                    self._anchor(now)
-                return
-        step = (
-            camera.movement(
-                camera.sketch(self._recent[-1].image), sketch, self._clear, 0.1 if moving else camera.STILL
-            )
-            if self._recent
-            else None
-        )
-        if step is not None and step is not IDENTITY:
-            self._moved = time
-            self._pose = step @ self._pose
-            for recent in self._recent:
-                recent.to_now = step @ recent.to_now
-        fix = camera.movement(
-            camera.sketch(camera.warp(self._memory.background, self._pose, now)),
-            sketch,
-            self._clear,
-            0.1 if moving else camera.STILL,
-        )
-        if fix is not None and fix is not IDENTITY:
-            self._pose = fix @ self._pose
-            self._moved = time
-        if camera.travel(self._pose, self._working) > ANCHOR * max(self._working):
-            self._anchor(now)
-            self._memory.age = np.minimum(self._memory.age, MOVING_MEMORY)
-
-    def _anchor(self, now: Image) -> None:
-        old, new, pose = self._memory, Memory.of(now), self._pose
-        self._memory = Memory(
-            np.clip(camera.warp(old.colours, pose, new.colours, flags=cv2.INTER_CUBIC), 0, 255),
-            camera.warp(old.spread, pose, old.spread, CELL),
-            camera.warp(old.age, pose, new.age, CELL),
-            camera.warp(old.rest, pose, new.rest, CELL),
-        )
-        self._pose = IDENTITY
-
-    def _update(self, now: Image, before: Image, found: Prediction, seconds: float, time: float) -> None:
-        memory = self._memory
-        clear = self._clear = clear_of(found.foreground) ** 2
-        ghost, motion = found.ghost, deviation(now, before)
-        if self._pose is not IDENTITY:
-            back = np.linalg.inv(self._pose)
-            now = camera.warp(now, back, memory.background)
-            clear, ghost, motion = (
-                camera.warp(cells, back, cells * 0, CELL) for cells in (clear, ghost, motion)
-            )
-        still = motion < memory.spread * 2 + 4
-        changed = deviation(now, memory.background) > memory.spread * 3 + 8
+    def _update(self, now: Image, before: Image, found: Prediction, seconds: float) -> None:
+        scene = self._memory
+        clear = self._follower.clear = clear_of(found.foreground) ** 2
+        sight = Sight(now, clear, probability(found.ghost), deviation(now, before))
+        if self._follower.pose is not IDENTITY:
+            back = np.linalg.inv(self._follower.pose)
+            cells = (camera.warp(layer, back, layer * 0, CELL) for layer in sight[1:])
+            sight = Sight(camera.warp(now, back, scene.background), *cells)
+        still = sight.motion < scene.spread * 2 + 4
+        changed = deviation(sight.now, scene.background) > scene.spread * 3 + 8
         self._misfit = self._misfit + seconds if (changed & still).mean() > 0.5 else 0
         if self._misfit > 0.4:
-            self._memory, self._misfit = Memory.of(now), 0
+            self._memory, self._misfit, self._follower.pose = Memory.of(now), 0, IDENTITY
             return
-        if RELIGHT:
-            memory.relight(now, clear)
-        memory.learn(now, clear, ghost, seconds)
+        learn(scene, sight, seconds, memory.MEMORY, self._absorb)
 
     def background(self) -> Image:
         return cv2.resize(self._memory.background, self._size, interpolation=cv2.INTER_CUBIC)

@@ -13,6 +13,7 @@ from moseg.methods.scene.memory import FIRST_SPREAD, MEMORY, Memory
 from moseg.methods.scene.runtime import Network
 
 PASSES = 3
+REVEALING = 40.0  # how much more a frame counts where it shows what an object in the median hides
 
 
 class Glimpse(NamedTuple):
@@ -24,7 +25,7 @@ class Glimpse(NamedTuple):
 def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
     """Move pairs of frames into the first frame's view, for as long as the camera stays near it."""
     home = last = camera.sketch(first)
-    whole = np.ones(to_cells(home[::1, ::1]).shape * np.array(2), np.float32)
+    whole = np.ones(to_cells(first).shape[:2], np.float32)
     pose, glimpses = camera.IDENTITY, []
     for before, now in pairs:
         sketch = camera.sketch(now)
@@ -52,6 +53,7 @@ def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
 def survey(network: Network, glimpses: Sequence[Glimpse]) -> Memory:
     """Take the median of the frames, then retake it without the foreground that it reveals."""
     weights = [glimpse.seen + 1e-6 for glimpse in glimpses]
+    ghosts = [np.zeros_like(weight) for weight in weights]
     for passes_left in range(PASSES, -1, -1):
         background = _median([glimpse.now for glimpse in glimpses], weights)
         deviations = [deviation(glimpse.now, background) for glimpse in glimpses]
@@ -60,11 +62,12 @@ def survey(network: Network, glimpses: Sequence[Glimpse]) -> Memory:
             spread = np.maximum(spread, FIRST_SPREAD)
         if passes_left:
             found = [network(now, before, background, spread) for now, before, _ in glimpses]
+            clear = [clear_of(f.foreground) ** 4 for f in found]
+            ghosts = [np.maximum(g, cv2.dilate(probability(f.ghost - 1), np.ones((3, 3))) ** 2) for f, g in zip(found, ghosts)]
             weights = [
-                clear_of(f.foreground) ** 4 * g.seen + 1e-4 * g.seen + 1e-8
-                for f, g in zip(found, glimpses, strict=True)
+                (c * (1 + REVEALING * g) + 1e-4) * glimpse.seen + 1e-8 for c, g, glimpse in zip(clear, ghosts, glimpses, strict=True)
             ]
-    age = np.sum(weights, 0) / len(glimpses) * MEMORY + 0.1
+    age = np.mean(np.minimum(weights, 1), 0) * MEMORY + 0.1
     return Memory(background.astype(np.float32), spread, age, np.zeros_like(spread))
 
 

@@ -38,10 +38,15 @@ def learn(scene: Memory, sight: Sight, seconds: float, memory: float, absorb: fl
     scene.age += clear * seconds
     step = np.minimum(seconds / np.minimum(scene.age, memory), 1)
     leak = np.maximum(young, LEAK)
-    scene.spread += step * (clear * (distance - scene.spread) + leak * (1 - clear) * (np.minimum(distance, 2 * motion + scene.spread) - scene.spread))
+    scene.spread += step * (
+        clear * (distance - scene.spread)
+        + leak * (1 - clear) * (np.minimum(distance, 2 * motion + scene.spread) - scene.spread)
+    )
     still = motion < scene.spread * 1.5 + 3
     stale = (distance > scene.spread * 2 + 2) & still
-    share = clear * (step + ((ghost > 0.5) + FAST * stale) * np.float32(seconds / GHOST_MEMORY)) + CLEAK * young * step * (1 - clear)
+    share = clear * (
+        step + ((ghost > 0.5) + FAST * stale) * np.float32(seconds / GHOST_MEMORY)
+    ) + CLEAK * young * step * (1 - clear)
     settled = _settle(scene, clear < 0.5, still, seconds, absorb)
     scene.blend(now, np.minimum(share + settled, 1).astype(np.float32))
 

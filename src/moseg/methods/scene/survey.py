@@ -63,9 +63,13 @@ def survey(network: Network, glimpses: Sequence[Glimpse]) -> Memory:
         if passes_left:
             found = [network(now, before, background, spread) for now, before, _ in glimpses]
             clear = [clear_of(f.foreground) ** 4 for f in found]
-            ghosts = [np.maximum(g, cv2.dilate(probability(f.ghost - 1), np.ones((3, 3))) ** 2) for f, g in zip(found, ghosts)]
+            ghosts = [
+                np.maximum(g, cv2.dilate(probability(f.ghost - 1), np.ones((3, 3))) ** 2)
+                for f, g in zip(found, ghosts)
+            ]
             weights = [
-                (c * (1 + REVEALING * g) + 1e-4) * glimpse.seen + 1e-8 for c, g, glimpse in zip(clear, ghosts, glimpses, strict=True)
+                (c * (1 + REVEALING * g) + 1e-4) * glimpse.seen + 1e-8
+                for c, g, glimpse in zip(clear, ghosts, glimpses, strict=True)
             ]
     age = np.mean(np.minimum(weights, 1), 0) * MEMORY + 0.1
     return Memory(background.astype(np.float32), spread, age, np.zeros_like(spread))

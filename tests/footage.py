@@ -1,0 +1,93 @@
+"""Small videos for the tests, written with real codecs, and ways to score masks."""
+
+import subprocess
+import sys
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import street
+
+TICK = Fraction(1, 1000)
+BITS = 8
+
+
+def numbered(count, size=(128, 96)):
+    """Return frames that show their own index in stripes along the top, over a drifting texture."""
+    width, height = size
+    texture = cv2.resize(np.random.default_rng(0).integers(256, size=(12, 16, 3), dtype=np.uint8), size)
+    frames = [np.roll(texture, 2 * index, 1) for index in range(count)]
+    for index, frame in enumerate(frames):
+        frame[: height // 3] = 255 * (index >> (np.arange(width) * BITS // width) & 1)[:, None]
+    return frames
+
+
+def number_on(image):
+    height, width = image.shape[:2]
+    stripes = image[height // 6, ((np.arange(BITS) + 0.5) * width / BITS).astype(int), 1]
+    return int((stripes > 127) @ (1 << np.arange(BITS)))
+
+
+def write_video(path, frames, times=None, *, codec="libx264", rate=25, prepare=None, options=None, **stream):
+    """`times` are in seconds. `prepare` gets the container and the stream, and may return more packets."""
+    height, width = frames[0].shape[:2]
+    muxing = {"movflags": "+faststart"} if path.suffix in (".mp4", ".mov") else {}
+    with av.open(f"file:{path}", "w", container_options=muxing) as container:
+        video = container.add_stream(codec, rate, options or {}, width=width, height=height, **stream)
+        if times is not None:
+            video.time_base = video.codec_context.time_base = TICK
+        extra = list(prepare(container, video) or []) if prepare else []
+        for index, image in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(image, "bgr24" if image.ndim == 3 else "gray")
+            frame.pts = index if times is None else round(times[index] / TICK)
+            frame.time_base = 1 / Fraction(rate) if times is None else TICK
+            container.mux(video.encode(frame))
+        container.mux([*video.encode(), *extra])
+    return path
+
+
+def silence(seconds):
+    def prepare(container, _):
+        audio = container.add_stream("aac", 8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, int(8000 * seconds)), np.float32), "fltp", "mono")
+        frame.sample_rate, frame.pts = 8000, 0
+        return [*audio.encode(frame), *audio.encode()]
+
+    return prepare
+
+
+def write_images(folder, images, name="{:06d}.png", first=1):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, image in enumerate(images, first):
+        file = folder / name.format(number)
+        file.write_bytes(cv2.imencode(file.suffix, image)[1])
+    return folder
+
+
+def read_images(folder):
+    return [cv2.imread(str(file), cv2.IMREAD_UNCHANGED) for file in sorted(folder.iterdir())]
+
+
+def street_clip(count, rate=25, start=1.0):
+    """Return frames of a busy street at 320x180, and their true masks."""
+    views = [street.render(start + index / rate) for index in range(count)]
+    frames = [cv2.resize(image, (320, 180), interpolation=cv2.INTER_AREA) for image, _ in views]
+    return frames, [cv2.resize(mask, (320, 180), interpolation=cv2.INTER_NEAREST_EXACT) for _, mask in views]
+
+
+def f_measure(masks, truths):
+    found, true = np.array(masks) > 0, np.array(truths) > 0
+    return 2 * np.sum(found & true) / (found.sum() + true.sum())
+
+
+def moseg_command(*arguments, **options):
+    command = [sys.executable, "-m", "moseg", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def assert_refused(result, *words):
+    assert result.returncode == 1, result.stderr
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    for word in words:
+        assert str(word) in result.stderr

@@ -1,0 +1,50 @@
+"""No run attempts a network connection, or leaves a tracking id behind."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+# Telemetry stays quiet where it sees these, which would make the tests pass for the wrong reason.
+CI_MARKS = {"CI", "GITHUB_ACTIONS", "JENKINS_URL", "TF_BUILD"}
+
+
+def network_calls(*arguments):
+    """Run Python with every socket call made to fail, and return those on network addresses."""
+    if not shutil.which("strace") and not os.environ.get("CI"):
+        pytest.skip("needs strace")
+    Path("home").mkdir(exist_ok=True)
+    env = {name: value for name, value in os.environ.items() if name not in CI_MARKS}
+    trace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-o",
+        "trace",
+        "-e",
+        "trace=socket",
+        "-e",
+        "inject=socket:error=EACCES",
+    ]
+    command = [*trace, sys.executable, *map(str, arguments)]
+    result = subprocess.run(command, env=env | {"HOME": str(Path("home").resolve())}, check=False)
+    return result.returncode, [line for line in Path("trace").read_text().splitlines() if "AF_INET" in line]
+
+
+def test_the_watch_sees_an_attempt():
+    assert network_calls("-c", "import socket; socket.create_connection(('127.0.0.1', 9))")[1]
+
+
+def test_segment(video):
+    assert network_calls("-m", "moseg", "segment", video) == (0, [])
+    assert list(Path("home").iterdir()) == []
+
+
+def test_a_playlist_cannot_reach_out():
+    Path("in.m3u8").write_text(
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nhttp://127.0.0.1:9/a.ts\n#EXT-X-ENDLIST\n"
+    )
+    assert network_calls("-m", "moseg", "segment", "in.m3u8") == (1, [])

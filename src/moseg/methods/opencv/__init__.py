@@ -10,6 +10,8 @@ from moseg.methods.base import Method, Settings, State
 
 DISK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 SHADOW = 127
+SLOWEST = 1e-8  # at exactly 0, KNN learns as fast as it can
+SETTLING = 25  # showings of a saved scene, since a young model takes in anything at once
 
 
 class _Subtractor(Method):
@@ -30,7 +32,7 @@ class _Subtractor(Method):
             self._subtractor.apply(image)
 
     def apply(self, image: Image, time: float, rate: float | None) -> Mask:
-        labels = self._subtractor.apply(image, learningRate=-1 if rate is None else rate)
+        labels = self._subtractor.apply(image, learningRate=-1 if rate is None else max(rate, SLOWEST))
         mask = cv2.threshold(labels, SHADOW, 255, cv2.THRESH_BINARY)[1]
         return cv2.morphologyEx(cv2.medianBlur(mask, 5), cv2.MORPH_CLOSE, DISK)
 
@@ -44,6 +46,8 @@ class _Subtractor(Method):
         if state["background"].shape != (size[1], size[0], 3):
             raise ValueError("wrong size")
         self.start(state["background"])
+        for _ in range(SETTLING):
+            self._subtractor.apply(state["background"])
 
 
 class Mog2(_Subtractor):

@@ -11,6 +11,7 @@ FAINTEST_CORNER = 1e-4
 STILL = 0.25  # half-size pixels
 STILL_SHARE = 0.3
 FEWEST_TRACKS = 8
+RIM = 3  # pixels; many cameras have a dark rim, which does not move with the view
 _HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
 
 
@@ -71,6 +72,11 @@ def movement(old: Image, new: Image, clear: Floats | None = None, still: float =
     return full
 
 
+def then(pose: Floats, step: Floats | None) -> Floats:
+    """Return the pose after a step; the same object if the step is none."""
+    return pose if step is None or step is IDENTITY else step @ pose
+
+
 def travel(matrix: Floats, size: Size) -> float:
     """Return how far the image's corners move at most, in pixels."""
     box = np.array([[[0, 0], [size[0], 0], size, [0, size[1]]]], float)
@@ -83,7 +89,10 @@ def warp(
     """Move an array that is `shrunk` times smaller than the working size; `onto` fills what it leaves bare."""
     if matrix is IDENTITY:
         return array
-    shift = (1 / shrunk - 1) / 2
+    shift, rim = (1 / shrunk - 1) / 2, RIM // shrunk
     scale = np.array([[1 / shrunk, 0, shift], [0, 1 / shrunk, shift], [0, 0, 1]])
-    matrix = scale @ matrix @ np.linalg.inv(scale)
-    return cv2.warpPerspective(array, matrix, size_of(array), onto.copy(), flags, cv2.BORDER_TRANSPARENT)
+    inward = np.array([[1, 0, -rim], [0, 1, -rim], [0, 0, 1]]) @ scale
+    inner, result = np.s_[rim : len(array) - rim, rim : array.shape[1] - rim], onto.astype(array.dtype)
+    matrix = inward @ matrix @ np.linalg.inv(inward)
+    cv2.warpPerspective(array[inner], matrix, size_of(array[inner]), result[inner], flags, cv2.BORDER_TRANSPARENT)
+    return result

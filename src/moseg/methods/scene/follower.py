@@ -33,24 +33,20 @@ class Follower:
 
     def follow(self, now: Image, time: float, background: Image) -> None:
         """Update the pose: from the last frame, which is alike, then from the scene, which does not drift."""
-        sketch = camera.sketch(now)
-        if not self.moving(time) and camera.movement(camera.sketch(background), sketch) is IDENTITY:
+        sketch, moving = camera.sketch(now), self.moving(time)
+        if not moving and camera.movement(camera.sketch(background), sketch) is IDENTITY:
             self.pose = IDENTITY
             return
-        still = FINE if self.moving(time) else camera.STILL
+        still, step = FINE if moving else camera.STILL, None
         if self._recent:
             step = camera.movement(camera.sketch(self._recent[-1].image), sketch, self.clear, still)
-            if self._shift(step, time):
-                for recent in self._recent:
-                    recent.to_now = step @ recent.to_now
-        expected = camera.sketch(camera.warp(background, self.pose, now))
-        self._shift(camera.movement(expected, sketch, self.clear, still), time)
-
-    def _shift(self, step: Floats | None, time: float) -> bool:
-        if step is None or step is IDENTITY:
-            return False
-        self.pose, self._moved = step @ self.pose, time
-        return True
+        guess = camera.then(self.pose, step)
+        fix = camera.movement(camera.sketch(camera.warp(background, guess, now)), sketch, self.clear, still)
+        # A lorry that fills the view moves as a camera would; only the scene tells them apart.
+        if (moving or fix is not None) and (pose := camera.then(guess, fix)) is not self.pose:
+            self.pose, self._moved = pose, time
+            for recent in self._recent:
+                recent.to_now = camera.then(recent.to_now, step)
 
     def before(self, now: Image, time: float) -> Image:
         """Return the frame of about `LAG` seconds ago as it would look from here, and keep this one."""

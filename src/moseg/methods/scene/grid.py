@@ -34,6 +34,17 @@ def deviation(image: Image, background: Image) -> Floats:
     return cv2.transform(cells, np.full((1, 3), 1 / 3))
 
 
+def edges(image: Image) -> Floats:
+    """Return the strength of the edges in each cell, in grey levels."""
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    return to_cells(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3)))).astype(np.float32)
+
+
+def is_blank(image: Image) -> bool:
+    """Tell whether an image is all one colour, as when a signal drops out."""
+    return all(np.ptp(pixels, (0, 1)).max() <= 4 for pixels in (image[::64, ::64], image))
+
+
 def shrink(image: Image, size: Size) -> Image:
     """Return a copy at the working size."""
     # As in `to_cells`, halving is far faster than a general area filter.

@@ -1,4 +1,4 @@
-"""What the scene learns from a frame: a little of what is clear, and at once what it had wrong."""
+"""What the scene learns from a frame: a little of what is clear, and quickly what it had wrong."""
 
 from typing import NamedTuple
 
@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 
 from moseg.arrays import Floats, Image
-from moseg.methods.scene.grid import deviation
+from moseg.methods.scene.grid import edges
 from moseg.methods.scene.memory import Memory
+from moseg.methods.scene.regions import STILL_SHARE, Regions, stale_cells
 
-GHOST_MEMORY = 0.3  # seconds over which the scene forgets an object that has left
-LEAK = 0.0
-YOUTH = 0.0
-CLEAK = 0.0
+STALE_MEMORY = 0.3  # seconds over which the scene forgets what it has wrong
+RESTLESS_PACE = 0.2  # time runs slowly for an object that stirs, but runs, so that nothing is foreground for ever
+MK = 99.0
 FAST = 0.0
-RELIGHT = True
-STIRRING = 0.1  # an object with this share of its cells in motion is not at rest
-RESTLESS_PACE = 0.2  # even so its time runs, more slowly, so that nothing stays foreground for ever
+GHO = 1
+MOVED = 0.0
+SPREAD_MEMORY = 1.0
 
 
 class Sight(NamedTuple):
@@ -28,39 +28,36 @@ class Sight(NamedTuple):
     motion: Floats  # distance from the frame before, in grey levels
 
 
-def learn(scene: Memory, sight: Sight, seconds: float, memory: float, absorb: float) -> None:
-    """Update the scene with a frame that stands for `seconds` of video."""
+def learn(scene: Memory, sight: Sight, distance: Floats, seconds: float, memory: float, absorb: float) -> None:
+    """Update the scene with a frame that stands for `seconds` of video, and is `distance` away from it."""
     now, clear, ghost, motion = sight
-    if RELIGHT:
-        scene.relight(now, clear)
-    distance = cv2.blur(deviation(now, scene.background), (3, 3))
-    young = np.exp(-scene.age / max(YOUTH, 1e-3))
-    scene.age += clear * seconds
-    step = np.minimum(seconds / np.minimum(scene.age, memory), 1)
-    leak = np.maximum(young, LEAK)
-    scene.spread += step * (
-        clear * (distance - scene.spread)
-        + leak * (1 - clear) * (np.minimum(distance, 2 * motion + scene.spread) - scene.spread)
-    )
+    distance = cv2.blur(distance, (3, 3))
     still = motion < scene.spread * 1.5 + 3
-    stale = (distance > scene.spread * 2 + 2) & still
-    share = clear * (
-        step + ((ghost > 0.5) + FAST * stale) * np.float32(seconds / GHOST_MEMORY)
-    ) + CLEAK * young * step * (1 - clear)
+    scene.age += clear * seconds
+    step = np.minimum(seconds / np.minimum(scene.age, memory), 1) * clear
+    if MOVED:
+        step = step / (1 + (np.maximum(distance - 3 * scene.spread - 3, 0) * ~still / MOVED) ** 2)
+    scene.spread += np.minimum(seconds / np.minimum(scene.age, memory * SPREAD_MEMORY), 1) * clear * (np.minimum(distance, MK * cv2.blur(motion, (3, 3)) + 1) - scene.spread)
+    stale = stale_cells(now, scene.background, clear, ghost, still) + clear * (GHO * (ghost > 0.5) + FAST * still * (distance > 2 * scene.spread + 2))
     settled = _settle(scene, clear < 0.5, still, seconds, absorb)
-    scene.blend(now, np.minimum(share + settled, 1).astype(np.float32))
+    scene.blend(now, np.minimum(step + stale * seconds / STALE_MEMORY + settled, 1, dtype=np.float32))
 
 
 def _settle(scene: Memory, covered: Floats, still: Floats, seconds: float, absorb: float) -> Floats:
     """Count how long each object has rested, and return the cells of those that now join the scene."""
-    count, labels = cv2.connectedComponents(covered.view(np.uint8))
-    objects = labels[covered]
-    areas = np.maximum(np.bincount(objects, minlength=count), 1)
-    stirring = np.bincount(objects, ~still[covered], count) > STIRRING * areas
-    rest = scene.rest[covered] + np.where(stirring, RESTLESS_PACE, 1)[objects] * seconds
+    objects = Regions(covered)
+    pace = objects.paint(np.where(objects.mean(still) > STILL_SHARE, seconds, seconds * RESTLESS_PACE))
+    scene.rest = np.where(covered, scene.rest + pace, scene.rest * 0.1**seconds).astype(np.float32)
     # Whole objects join, or a person who stands would lose their legs first.
-    ripe = np.bincount(objects, rest >= absorb, count) > areas / 2
-    scene.rest *= np.float32(0.1**seconds)
-    scene.rest[covered] = rest
-    settled: Floats = ripe[labels]
-    return settled
+    return objects.paint(objects.mean(scene.rest >= absorb) > 0.5)
+
+
+def is_elsewhere(scene: Memory, distance: Floats, motion: Floats) -> bool:
+    """Tell whether a frame is a steady view of something else: after a cut, a knock or a switch of lights.
+
+    A large object differs as widely, but leaves some of the scene's detail exactly as it was.
+    """
+    changed = distance > scene.spread * 2 + 6
+    if np.mean(changed & (motion < distance / 4 + 2)) < 0.25:
+        return False
+    return bool(np.average(changed, weights=np.clip(edges(scene.background), 1, 20) ** 2) > 0.7)

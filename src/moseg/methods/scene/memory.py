@@ -1,18 +1,19 @@
-"""The remembered scene, and what it may learn from each frame."""
+"""The remembered scene."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 import cv2
 import numpy as np
 
 from moseg.arrays import Floats, Image, size_of
+from moseg.methods.base import State
 from moseg.methods.scene import camera
-from moseg.methods.scene.grid import CELL, to_cells
+from moseg.methods.scene.grid import CELL
 
 MEMORY = 6.0  # seconds over which the scene forgets
 FIRST_SPREAD = 3.0  # grey levels
 NEW = 0.12  # seconds that a first sight counts for
-RELIGHT_STEP = 0.04  # a smaller change of light is left to ordinary learning
+EXPOSURE_STEP = 0.02  # a smaller change of light is left to ordinary learning
 
 
 @dataclass
@@ -47,14 +48,23 @@ class Memory:
         self.colours = cv2.blendLinear(self.colours, now.astype(np.float32), 1 - share, share)
         self.background = cv2.convertScaleAbs(self.colours)
 
-    def relight(self, now: Image, clear: Floats) -> None:
-        """Follow broad changes of light, also behind the foreground, where nothing can be learnt."""
-        weight = cv2.merge([clear] * 3)
-        lit, known = (
-            cv2.GaussianBlur(to_cells((to_cells(image) + np.float32(8)) * weight), (0, 0), 2.5) + 0.5
-            for image in (now, self.background)
-        )
-        gain = lit / known
-        if np.abs(gain - 1).max() > RELIGHT_STEP:
-            self.colours = np.minimum(self.colours * cv2.resize(gain, size_of(now)), 255)
+    def expose(self, now: Image, clear: Floats) -> None:
+        """Follow a change of exposure or colour balance, also behind the foreground, where nothing is learnt."""
+        usable = clear[::2, ::2] > 0.5
+        if usable.mean() < 0.1:
+            return
+        lit, known = (image[:: 2 * CELL, :: 2 * CELL][usable] + np.float32(4) for image in (now, self.background))
+        gain = np.median(lit / known, 0)
+        if np.abs(gain - 1).max() > EXPOSURE_STEP:
+            self.colours = np.minimum(cv2.transform(self.colours, np.column_stack([np.diag(gain), 4 * gain - 4])).clip(0), 255)
             self.background = cv2.convertScaleAbs(self.colours)
+
+    def arrays(self) -> State:
+        return {part.name: getattr(self, part.name) for part in fields(self) if part.init}
+
+    def replaced(self, state: State) -> "Memory":
+        """Return a scene like this one, from stored arrays."""
+        for name, array in self.arrays().items():
+            if state[name].shape != array.shape or not np.isfinite(state[name]).all():
+                raise ValueError(f"wrong {name}")
+        return Memory(**{name: state[name].astype(np.float32) for name in self.arrays()})

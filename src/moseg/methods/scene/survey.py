@@ -1,6 +1,7 @@
 """A first estimate of the scene, from frames spread over the coming footage."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -8,11 +9,15 @@ import numpy as np
 
 from moseg.arrays import Floats, Image, size_of
 from moseg.methods.scene import camera
-from moseg.methods.scene.grid import clear_of, deviation, probability, to_cells
-from moseg.methods.scene.memory import FIRST_SPREAD, MEMORY, Memory
+from moseg.methods.scene.camera import IDENTITY
+from moseg.methods.scene.regions import stale_cells
+from moseg.methods.scene.grid import CELL, clear_of, deviation, probability, to_cells
+from moseg.methods.scene.memory import FIRST_SPREAD, MEMORY, NEW, Memory
 from moseg.methods.scene.runtime import Network
 
-PASSES = 3
+PASSES = 2
+ENOUGH = 8
+STILL = 5.0
 REVEALING = 40.0  # how much more a frame counts where it shows what an object in the median hides
 
 
@@ -23,55 +28,55 @@ class Glimpse(NamedTuple):
 
 
 def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
-    """Move pairs of frames into the first frame's view, for as long as the camera stays near it."""
-    home = last = camera.sketch(first)
+    """Move pairs of frames into the first frame's view, leaving out those that show another."""
+    home, sketches = camera.sketch(first), [camera.sketch(now) for _, now in pairs]
+    poses = [camera.movement(home, sketch) for sketch in sketches]
+    if sum(pose is not None for pose in poses) < ENOUGH:
+        poses = _chain(home, sketches, poses)
     whole = np.ones(to_cells(first).shape[:2], np.float32)
-    pose, glimpses = camera.IDENTITY, []
-    for before, now in pairs:
-        sketch = camera.sketch(now)
-        direct = camera.movement(home, sketch)
-        if direct is not None:
-            pose = direct
-        elif (step := camera.movement(last, sketch)) is None and pose is not camera.IDENTITY:
-            break
-        elif step is not None and step is not camera.IDENTITY:
-            pose = step @ pose
-        last = sketch
-        if pose is camera.IDENTITY:
+    glimpses = []
+    for (before, now), sketch, pose in zip(pairs, sketches, poses, strict=False):
+        if pose is IDENTITY:
             glimpses.append(Glimpse(now, before, whole))
-            continue
-        if camera.travel(pose, size_of(first)) > max(first.shape) / 2:
-            break
-        back = np.linalg.inv(pose)
-        lag = camera.movement(camera.sketch(before), sketch)
-        now = camera.warp(now, back, first)
-        before = now if lag is None else camera.warp(before, back @ lag, now)
-        glimpses.append(Glimpse(now, before, camera.warp(whole, back, whole * 0, 4)))
+        elif pose is not None and camera.travel(pose, size_of(first)) < max(first.shape) / 2:
+            back, lag = np.linalg.inv(pose), camera.movement(camera.sketch(before), sketch)
+            now = camera.warp(now, back, first)
+            before = camera.warp(before, back if lag is None else back @ lag, now)
+            glimpses.append(Glimpse(now, before, camera.warp(whole, back, whole * 0, CELL)))
     return glimpses
 
 
+def _chain(home: Image, sketches: list[Image], direct: list[Floats | None]) -> list[Floats | None]:
+    """Fill in unknown poses from frame to frame, until a moving camera is lost."""
+    pose, poses = IDENTITY, list(direct)
+    for index, (last, sketch) in enumerate(pairwise([home, *sketches])):
+        if (known := direct[index]) is not None:
+            pose = known
+        elif (step := camera.movement(last, sketch)) is None and pose is not IDENTITY:
+            break
+        elif step is not None and step is not IDENTITY:
+            pose = step @ pose
+        poses[index] = pose
+    return poses
+
+
 def survey(network: Network, glimpses: Sequence[Glimpse]) -> Memory:
-    """Take the median of the frames, then retake it without the foreground that it reveals."""
-    weights = [glimpse.seen + 1e-6 for glimpse in glimpses]
-    ghosts = [np.zeros_like(weight) for weight in weights]
+    """Take the median of the frames, then retake it without the foreground and the ghosts that it reveals."""
+    images = [glimpse.now for glimpse in glimpses]
+    seen = np.array([glimpse.seen for glimpse in glimpses]) + 1e-8
+    motion = np.array([cv2.blur(deviation(now, before), (5, 5)) for now, before, _ in glimpses])
+    calm = 1 / (1 + (motion / STILL) ** 2)  # in a crowd, the scene is what keeps still
+    clear, revealing = np.ones_like(seen), np.zeros(seen.shape, bool)
     for passes_left in range(PASSES, -1, -1):
-        background = _median([glimpse.now for glimpse in glimpses], weights)
-        deviations = [deviation(glimpse.now, background) for glimpse in glimpses]
-        spread = cv2.blur(np.average(deviations, 0, weights).astype(np.float32), (3, 3))
-        if len(glimpses) < 3:
-            spread = np.maximum(spread, FIRST_SPREAD)
-        if passes_left:
-            found = [network(now, before, background, spread) for now, before, _ in glimpses]
-            clear = [clear_of(f.foreground) ** 4 for f in found]
-            ghosts = [
-                np.maximum(g, cv2.dilate(probability(f.ghost - 1), np.ones((3, 3))) ** 2)
-                for f, g in zip(found, ghosts)
-            ]
-            weights = [
-                (c * (1 + REVEALING * g) + 1e-4) * glimpse.seen + 1e-8
-                for c, g, glimpse in zip(clear, ghosts, glimpses, strict=True)
-            ]
-    age = np.mean(np.minimum(weights, 1), 0) * MEMORY + 0.1
+        weights = seen * (clear**2 + REVEALING * revealing + 1e-4)
+        background = _median(images, weights * calm)
+        spread = np.average([deviation(image, background) for image in images], 0, weights)
+        spread = np.maximum(cv2.blur(spread.astype(np.float32), (3, 3)), FIRST_SPREAD * (len(images) < 3))
+        for index, (now, before, _) in enumerate(glimpses if passes_left else []):
+            found = network(now, before, background, spread)
+            clear[index] = clear_of(found.foreground) ** 2
+            revealing[index] |= stale_cells(now, background, clear[index], probability(found.ghost), motion[index] < STILL)
+    age = np.mean(clear * seen, 0) * MEMORY + NEW
     return Memory(background.astype(np.float32), spread, age, np.zeros_like(spread))
 
 

@@ -7,10 +7,14 @@ from moseg.arrays import Floats, Image, Size, size_of
 
 IDENTITY = np.eye(3)
 TILE = 16  # in half-size pixels; each tile offers its best corner, so no one object outvotes the view
-FAINTEST_CORNER = 1e-4
+FAINTEST_CORNER = 2e-5
 STILL = 0.25  # half-size pixels
 STILL_SHARE = 0.3
 FEWEST_TRACKS = 8
+AGREE = 0.3
+REACH = 0.2
+WIN = 11
+TOL = 1.2
 RIM = 3  # pixels; many cameras have a dark rim, which does not move with the view
 _HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
 
@@ -45,7 +49,7 @@ def movement(old: Image, new: Image, clear: Floats | None = None, still: float =
     if len(points) < FEWEST_TRACKS:
         return None
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        old, new, points, points.copy(), winSize=(11, 11), maxLevel=3, criteria=(3, 10, 0.02)
+        old, new, points, points.copy(), winSize=(WIN, WIN), maxLevel=3, criteria=(3, 10, 0.02)
     )
     found = found[:, 0] > 0
     if np.mean(found & (np.abs(moved - points).max(1) < still)) > STILL_SHARE:
@@ -53,15 +57,15 @@ def movement(old: Image, new: Image, clear: Floats | None = None, still: float =
     if found.sum() < FEWEST_TRACKS:
         return None
     rigid, agreeing = cv2.estimateAffinePartial2D(
-        points[found], moved[found], ransacReprojThreshold=1.2, maxIters=200
+        points[found], moved[found], ransacReprojThreshold=TOL, maxIters=200
     )
     if rigid is None:
         return None
     start, end = points[found][agreeing[:, 0] > 0], moved[found][agreeing[:, 0] > 0]
     # A large object agrees with itself too, but only the view does so from edge to edge.
     if (
-        len(start) < max(FEWEST_TRACKS, 0.3 * len(points))
-        or cv2.contourArea(cv2.convexHull(start)) < 0.2 * old.size
+        len(start) < max(FEWEST_TRACKS, AGREE * len(points))
+        or cv2.contourArea(cv2.convexHull(start)) < REACH * old.size
     ):
         return None
     matrix = np.vstack([rigid, IDENTITY[2]])

@@ -3,14 +3,18 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 
-from moseg.arrays import Floats, Image
+import numpy as np
+
+from moseg.arrays import Floats, Image, size_of
 from moseg.methods.scene import camera
 from moseg.methods.scene.camera import IDENTITY
 
 LAG = 0.12  # seconds between "now" and "before", and between updates of the scene
 SOON = 0.8 * LAG  # near enough to it
 WATCH = 2.0  # seconds for which every frame is aligned, once the camera has moved
+TREMOR = 0.5  # pixels; less than this does not keep that up
 FINE = 0.1  # while it moves, a smaller step counts as movement than would start that
 
 
@@ -27,26 +31,37 @@ class Follower:
         self.clear: Floats | None = None  # the cells that were last seen free of foreground
         self._recent: deque[_Recent] = deque()
         self._moved = -math.inf
+        self._seen_still = False
 
     def moving(self, time: float) -> bool:
         return time - self._moved < WATCH
 
-    def follow(self, now: Image, time: float, background: Image) -> None:
-        """Update the pose: from the last frame, which is alike, then from the scene, which does not drift."""
+    def follow(self, now: Image, time: float, background: Image, adrift: bool) -> None:
+        """Update the pose: from the last frame, which is alike, then from the scene, which does not drift.
+
+        `adrift` says that the scene is out of sight.
+        """
+        if not self._recent:
+            return
         sketch, moving = camera.sketch(now), self.moving(time)
         if not moving and camera.movement(camera.sketch(background), sketch) is IDENTITY:
-            self.pose = IDENTITY
+            self.pose, self._seen_still = IDENTITY, True
             return
-        still, step = FINE if moving else camera.STILL, None
-        if self._recent:
-            step = camera.movement(camera.sketch(self._recent[-1].image), sketch, self.clear, still)
-        guess = camera.then(self.pose, step)
-        fix = camera.movement(camera.sketch(camera.warp(background, guess, now)), sketch, self.clear, still)
-        # A lorry that fills the view moves as a camera would; only the scene tells them apart.
-        if (moving or fix is not None) and (pose := camera.then(guess, fix)) is not self.pose:
-            self.pose, self._moved = pose, time
-            for recent in self._recent:
-                recent.to_now = camera.then(recent.to_now, step)
+        clear = None if self.clear is None or self.clear.mean() < 0.5 else self.clear
+        find = partial(camera.movement, new=sketch, clear=clear, still=FINE if moving else camera.STILL)
+        step = find(camera.sketch(self._recent[-1].image))
+        pose = camera.then(self.pose, step)
+        if (fix := find(camera.sketch(camera.warp(background, pose, now)))) is not None:
+            pose = camera.then(pose, fix)
+        elif pose is not IDENTITY and (direct := find(camera.sketch(background))) is not None:
+            pose = direct
+        elif self._seen_still and not (moving or adrift):
+            return  # a lorry that fills the view moves as a camera would; only the scene tells them apart
+        if camera.travel(pose @ np.linalg.inv(self.pose), size_of(now)) > TREMOR:
+            self._moved = time
+        self.pose = pose
+        for recent in self._recent:
+            recent.to_now = camera.then(recent.to_now, step)
 
     def before(self, now: Image, time: float) -> Image:
         """Return the frame of about `LAG` seconds ago as it would look from here, and keep this one."""

@@ -6,17 +6,15 @@ import cv2
 import numpy as np
 
 from moseg.arrays import Floats, Image
-from moseg.methods.scene.grid import edges
 from moseg.methods.scene.memory import Memory
 from moseg.methods.scene.regions import STILL_SHARE, Regions, stale_cells
 
+DOUBT = 0.0
+YOUNG = 1.5
+DB = 5
+DR = 0.3
 STALE_MEMORY = 0.3  # seconds over which the scene forgets what it has wrong
 RESTLESS_PACE = 0.2  # time runs slowly for an object that stirs, but runs, so that nothing is foreground for ever
-MK = 99.0
-FAST = 0.0
-GHO = 1
-MOVED = 0.0
-SPREAD_MEMORY = 1.0
 
 
 class Sight(NamedTuple):
@@ -31,14 +29,14 @@ class Sight(NamedTuple):
 def learn(scene: Memory, sight: Sight, distance: Floats, seconds: float, memory: float, absorb: float) -> None:
     """Update the scene with a frame that stands for `seconds` of video, and is `distance` away from it."""
     now, clear, ghost, motion = sight
-    distance = cv2.blur(distance, (3, 3))
     still = motion < scene.spread * 1.5 + 3
     scene.age += clear * seconds
     step = np.minimum(seconds / np.minimum(scene.age, memory), 1) * clear
-    if MOVED:
-        step = step / (1 + (np.maximum(distance - 3 * scene.spread - 3, 0) * ~still / MOVED) ** 2)
-    scene.spread += np.minimum(seconds / np.minimum(scene.age, memory * SPREAD_MEMORY), 1) * clear * (np.minimum(distance, MK * cv2.blur(motion, (3, 3)) + 1) - scene.spread)
-    stale = stale_cells(now, scene.background, clear, ghost, still) + clear * (GHO * (ghost > 0.5) + FAST * still * (distance > 2 * scene.spread + 2))
+    # Spread is for what is restless. A drift of light would raise it too, and dull the network for a while.
+    restless = cv2.blur(np.minimum(distance, 3 * motion + 1), (3, 3))
+    scene.spread += step * (restless - scene.spread)
+    stale = stale_cells(now, scene.background, clear, ghost, still) + clear * (ghost > 0.5)
+    stale += DOUBT * (scene.age < YOUNG) * (cv2.blur(motion, (DB, DB)) < cv2.blur(distance, (DB, DB)) * DR)
     settled = _settle(scene, clear < 0.5, still, seconds, absorb)
     scene.blend(now, np.minimum(step + stale * seconds / STALE_MEMORY + settled, 1, dtype=np.float32))
 
@@ -50,14 +48,3 @@ def _settle(scene: Memory, covered: Floats, still: Floats, seconds: float, absor
     scene.rest = np.where(covered, scene.rest + pace, scene.rest * 0.1**seconds).astype(np.float32)
     # Whole objects join, or a person who stands would lose their legs first.
     return objects.paint(objects.mean(scene.rest >= absorb) > 0.5)
-
-
-def is_elsewhere(scene: Memory, distance: Floats, motion: Floats) -> bool:
-    """Tell whether a frame is a steady view of something else: after a cut, a knock or a switch of lights.
-
-    A large object differs as widely, but leaves some of the scene's detail exactly as it was.
-    """
-    changed = distance > scene.spread * 2 + 6
-    if np.mean(changed & (motion < distance / 4 + 2)) < 0.25:
-        return False
-    return bool(np.average(changed, weights=np.clip(edges(scene.background), 1, 20) ** 2) > 0.7)

@@ -13,6 +13,7 @@ from moseg.methods.scene.grid import CELL
 MEMORY = 6.0  # seconds over which the scene forgets
 FIRST_SPREAD = 3.0  # grey levels
 NEW = 0.12  # seconds that a first sight counts for
+EXPOSURE_FIT = 0.12  # a gain that leaves more than this unexplained is not one
 EXPOSURE_STEP = 0.02  # a smaller change of light is left to ordinary learning
 
 
@@ -55,7 +56,7 @@ class Memory:
             return
         lit, known = (image[:: 2 * CELL, :: 2 * CELL][usable] + np.float32(4) for image in (now, self.background))
         gain = np.median(lit / known, 0)
-        if np.abs(gain - 1).max() > EXPOSURE_STEP:
+        if np.abs(gain - 1).max() > EXPOSURE_STEP and np.median(np.abs(lit / known / gain - 1)) < EXPOSURE_FIT:
             self.colours = np.minimum(cv2.transform(self.colours, np.column_stack([np.diag(gain), 4 * gain - 4])).clip(0), 255)
             self.background = cv2.convertScaleAbs(self.colours)
 

@@ -12,17 +12,17 @@ from moseg.methods.scene import camera, detail
 from moseg.methods.scene.camera import IDENTITY
 from moseg.methods.scene.follower import LAG, SOON, Follower
 from moseg.methods.scene.grid import CELL, clear_of, deviation, is_blank, probability, shrink, working_size
-from moseg.methods.scene.learning import Sight, is_elsewhere, learn
+from moseg.methods.scene.learning import Sight, learn
 from moseg.methods.scene.memory import MEMORY, Memory
 from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, Network, Prediction, Weights
 from moseg.methods.scene.survey import ENOUGH, align, survey
+from moseg.methods.scene.upheaval import Watch
 from moseg.video import Source
 
 # All in seconds.
 ABSORB = 120.0  # until a motionless object joins the scene
 SURVEY_SPANS = (40.0, 2.0)  # the second is for a camera that soon leaves its first view
 LONGEST_STEP = 2.0  # that one frame may count for in learning
-PATIENCE = 0.3  # with a view that is not the scene
 MOVING_MEMORY = 0.6  # since parallax soon dates what a moving camera saw
 DETAIL_EVERY = 2.0
 
@@ -45,11 +45,10 @@ class SceneMethod(Method):
         self._size, self._working = size_of(image), working_size(size_of(image))
         self._network = Network(self._weights, self._working)
         self._scene = Memory.of(shrink(image, self._working))
-        self._former: Memory | None = None  # lights come back on, and cameras return
+        self._watch = Watch()
         self._plate = image.copy()
         self._follower = Follower()
         self._time = self._updated = self._gathered = -math.inf
-        self._elsewhere = 0.0
 
     def survey(self, source: Source, first: Image) -> None:
         self.start(first)
@@ -71,7 +70,7 @@ class SceneMethod(Method):
             return np.zeros(image.shape[:2], np.uint8)
         due = time - self._updated >= SOON
         if due or follower.moving(time):
-            follower.follow(now, time, self._scene.background)
+            follower.follow(now, time, self._scene.background, self._watch.adrift)
             if rate != 0:
                 self._keep_in_view(now, time)
         before = follower.before(now, time)
@@ -102,7 +101,6 @@ class SceneMethod(Method):
         scene, follower = self._scene, self._follower
         follower.clear = clear_of(found.foreground) ** POWER
         sight = Sight(now, follower.clear, probability(found.ghost), deviation(now, before))
-        motion = sight.motion
         if follower.pose is not IDENTITY:
             back = np.linalg.inv(follower.pose)
             cells = (camera.warp(layer, back, layer * 0, CELL) for layer in sight[1:])
@@ -110,14 +108,11 @@ class SceneMethod(Method):
         if RELIGHT:
             scene.expose(sight.now, sight.clear)
         distance = deviation(sight.now, scene.background)
-        self._elsewhere = self._elsewhere + seconds if is_elsewhere(scene, distance, sight.motion) else 0
-        if not self._elsewhere:
+        self._scene = self._watch.check(scene, now, distance, sight.motion, seconds)
+        if self._scene is not scene:
+            follower.pose, follower.clear = IDENTITY, None
+        elif not self._watch.elsewhere:
             learn(scene, sight, distance, seconds, memory, absorb)
-        elif self._elsewhere > PATIENCE:
-            former, self._former = self._former, scene
-            if former is None or is_elsewhere(former, deviation(now, former.background), motion * 0):
-                former = Memory.of(now)
-            self._scene, self._elsewhere, follower.pose, follower.clear = former, 0, IDENTITY, None
 
     def _gather(self, image: Image, time: float) -> None:
         if time - self._gathered >= DETAIL_EVERY and self._follower.pose is IDENTITY:

@@ -26,7 +26,9 @@ def film(seconds, cast=(WALKER,), effect=None, view=None, rate=RATE, seed=lambda
             for layer in street.render(time, cast, seed(time), 1280 if view else 640)
         )
         image = image.astype(np.float32) if effect is None else effect(image.astype(np.float32), time)
-        frames.append(np.clip(image + rng.standard_normal(image.shape, np.float32) * noise, 0, 255).astype(np.uint8))
+        frames.append(
+            np.clip(image + rng.standard_normal(image.shape, np.float32) * noise, 0, 255).astype(np.uint8)
+        )
         truths.append(truth > 127)
     return frames, np.array(truths)
 
@@ -101,7 +103,9 @@ def falling(length, width, count):
 
 
 def clock(image, time):
-    stamped = cv2.putText(image.astype(np.uint8), f"2026-03-01 12:04:{7 + time:04.1f}", (8, 150), 0, 0.45, (255,) * 3)
+    stamped = cv2.putText(
+        image.astype(np.uint8), f"2026-03-01 12:04:{7 + time:04.1f}", (8, 150), 0, 0.45, (255,) * 3
+    )
     return stamped.astype(np.float32)
 
 
@@ -117,7 +121,9 @@ def test_an_empty_scene_stays_empty(conditions, live):
 
 @both_modes
 def test_compression_pulses(tmp_path, live):
-    path = write_video(tmp_path / "a.mp4", film(5, [], noise=6)[0], rate=RATE, options={"crf": "40", "g": "10"})
+    path = write_video(
+        tmp_path / "a.mp4", film(5, [], noise=6)[0], rate=RATE, options={"crf": "40", "g": "10"}
+    )
     assert not masks_of(path, live=live).any()
 
 
@@ -166,7 +172,9 @@ def test_a_person_who_stops_stays(live):
 @pytest.mark.parametrize(("absorb", "rate"), [(None, 1), (4, 10), (200, 0.1)])
 def test_a_parked_car_joins_the_scene_on_time(absorb, rate):
     wait, arrival = absorb or 120, 10 / rate
-    frames, truths = film(arrival + wait * 1.3, [Car(-100, 290, 400 / arrival, (170, 90, 40), 1.2, arrival)], rate=rate)
+    frames, truths = film(
+        arrival + wait * 1.3, [Car(-100, 290, 400 / arrival, (170, 90, 40), 1.2, arrival)], rate=rate
+    )
     masks = masks_of(frames, rate, live=True, absorb=absorb)
     early, late = (round((arrival + wait * share) * rate) for share in (0.85, 1.15))
     assert f_measure(masks[early], truths[early]) > 0.8

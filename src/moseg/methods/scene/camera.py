@@ -1,5 +1,7 @@
 """How the camera moved between two images, as a homography in pixels of the working size."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -9,64 +11,69 @@ IDENTITY = np.eye(3)
 TILE = 16  # in half-size pixels; each tile offers its best corner, so no one object outvotes the view
 FAINTEST_CORNER = 2e-5
 STILL = 0.25  # half-size pixels
-STILL_SHARE = 0.3
 FEWEST_TRACKS = 8
-AGREE = 0.3
-REACH = 0.2
-WIN = 11
-TOL = 1.2
 RIM = 3  # pixels; many cameras have a dark rim, which does not move with the view
 _HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
 
 
-def sketch(image: Image) -> Image:
-    """Return what `movement` compares: half size, grey, and without the broad strokes that light changes."""
-    grey = cv2.cvtColor(
-        cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY
+class Sketch:
+    """What is compared: an image at half size, grey, and without the broad strokes that light changes."""
+
+    def __init__(self, image: Image):
+        half = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        grey = cv2.cvtColor(half, cv2.COLOR_BGR2GRAY)
+        self.image = cv2.addWeighted(grey, 1, cv2.blur(grey, (15, 15)), -0.9, 116)
+
+    @cached_property
+    def corners(self) -> Floats:
+        strength = cv2.cornerMinEigenVal(self.image, 5)
+        strength[:4] = strength[-4:] = strength[:, :4] = strength[:, -4:] = 0
+        rows, columns = strength.shape[0] // TILE, strength.shape[1] // TILE
+        tiles = strength.reshape(rows, TILE, columns, TILE).swapaxes(1, 2).reshape(rows, columns, -1)
+        row, column = np.nonzero(tiles.max(2) > FAINTEST_CORNER)
+        y, x = np.divmod(tiles.argmax(2)[row, column], TILE)
+        return np.column_stack([column * TILE + x, row * TILE + y]).astype(np.float32)
+
+
+def _track(old: Sketch, new: Sketch, points: Floats, levels: int) -> tuple[Floats, Floats]:
+    """Return where the points went, and how far; infinitely far if they were lost."""
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        old.image, new.image, points, points.copy(), winSize=(11, 11), maxLevel=levels, criteria=(3, 10, 0.02)
     )
-    return cv2.addWeighted(grey, 1, cv2.blur(grey, (15, 15)), -0.9, 116)
+    return moved, np.where(found[:, 0], np.abs(moved - points).max(1), np.inf)
 
 
-def corners(image: Image) -> Floats:
-    strength = cv2.cornerMinEigenVal(image, 5)
-    strength[:4] = strength[-4:] = strength[:, :4] = strength[:, -4:] = 0
-    rows, columns = image.shape[0] // TILE, image.shape[1] // TILE
-    tiles = strength.reshape(rows, TILE, columns, TILE).swapaxes(1, 2).reshape(rows, columns, -1)
-    row, column = np.nonzero(tiles.max(2) > FAINTEST_CORNER)
-    y, x = np.divmod(tiles.argmax(2)[row, column], TILE)
-    return np.column_stack([column * TILE + x, row * TILE + y]).astype(np.float32)
+def plainly_still(old: Sketch, new: Sketch) -> bool:
+    """A quick look at a few corners, which settles it for most frames of a fixed camera."""
+    points = old.corners[:: max(len(old.corners) // 20, 1)].copy()
+    return len(points) >= FEWEST_TRACKS and bool(np.median(_track(old, new, points, 0)[1]) < STILL)
 
 
-def movement(old: Image, new: Image, clear: Floats | None = None, still: float = STILL) -> Floats | None:
-    """Return the map from one sketch to another: `IDENTITY` itself if the camera stood still, None if unknown.
+def movement(old: Sketch, new: Sketch, clear: Floats | None = None, still: float = STILL) -> Floats | None:
+    """Return the map from one image to another: `IDENTITY` itself if the camera stood still, None if unknown.
 
     `clear` tells which cells of the old one are free of foreground.
     """
-    points = corners(old)
+    points = old.corners
     if clear is not None:
         x, y = (points // 2).astype(int).T
         points = points[clear[y, x] > 0.5]
     if len(points) < FEWEST_TRACKS:
         return None
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        old, new, points, points.copy(), winSize=(WIN, WIN), maxLevel=3, criteria=(3, 10, 0.02)
-    )
-    found = found[:, 0] > 0
-    if np.mean(found & (np.abs(moved - points).max(1) < still)) > STILL_SHARE:
+    moved, lengths = _track(old, new, points, 3)
+    if np.mean(lengths < still) > 0.3:
         return IDENTITY
-    if found.sum() < FEWEST_TRACKS:
+    start, end = points[lengths < np.inf], moved[lengths < np.inf]
+    if len(start) < FEWEST_TRACKS:
         return None
-    rigid, agreeing = cv2.estimateAffinePartial2D(
-        points[found], moved[found], ransacReprojThreshold=TOL, maxIters=200
-    )
+    rigid, agreeing = cv2.estimateAffinePartial2D(start, end, ransacReprojThreshold=1.2, maxIters=200)
     if rigid is None:
         return None
-    start, end = points[found][agreeing[:, 0] > 0], moved[found][agreeing[:, 0] > 0]
+    start, end = start[agreeing[:, 0] > 0], end[agreeing[:, 0] > 0]
+    if len(start) < max(FEWEST_TRACKS, 0.3 * len(points)):
+        return None
     # A large object agrees with itself too, but only the view does so from edge to edge.
-    if (
-        len(start) < max(FEWEST_TRACKS, AGREE * len(points))
-        or cv2.contourArea(cv2.convexHull(start)) < REACH * old.size
-    ):
+    if cv2.contourArea(cv2.convexHull(start)) < 0.2 * old.image.size:
         return None
     matrix = np.vstack([rigid, IDENTITY[2]])
     if len(start) > 3 * FEWEST_TRACKS:
@@ -93,10 +100,12 @@ def warp(
     """Move an array that is `shrunk` times smaller than the working size; `onto` fills what it leaves bare."""
     if matrix is IDENTITY:
         return array
-    shift, rim = (1 / shrunk - 1) / 2, RIM // shrunk
-    scale = np.array([[1 / shrunk, 0, shift], [0, 1 / shrunk, shift], [0, 0, 1]])
-    inward = np.array([[1, 0, -rim], [0, 1, -rim], [0, 0, 1]]) @ scale
+    rim = RIM // shrunk
+    shift = (1 / shrunk - 1) / 2 - rim
+    inward = np.array([[1 / shrunk, 0, shift], [0, 1 / shrunk, shift], [0, 0, 1]])
     inner, result = np.s_[rim : len(array) - rim, rim : array.shape[1] - rim], onto.astype(array.dtype)
     matrix = inward @ matrix @ np.linalg.inv(inward)
-    cv2.warpPerspective(array[inner], matrix, size_of(array[inner]), result[inner], flags, cv2.BORDER_TRANSPARENT)
+    cv2.warpPerspective(
+        array[inner], matrix, size_of(array[inner]), result[inner], flags, cv2.BORDER_TRANSPARENT
+    )
     return result

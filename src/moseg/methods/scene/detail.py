@@ -21,5 +21,9 @@ def sharpen(background: Image, plate: Image) -> Image:
     size, small = size_of(plate), shrink(plate, size_of(background))
     agreed = cv2.erode((deviation(small, background) < MATCH).astype(np.float32), np.ones((3, 3)))
     share = cv2.resize(agreed, size)
-    corrected = cv2.add(plate, cv2.resize(cv2.subtract(background, small, dtype=cv2.CV_16S), size), dtype=cv2.CV_8U)
-    return cv2.blendLinear(corrected, cv2.resize(background, size, interpolation=cv2.INTER_CUBIC), share, 1 - share)
+    corrected = cv2.add(
+        plate, cv2.resize(cv2.subtract(background, small, dtype=cv2.CV_16S), size), dtype=cv2.CV_8U
+    )
+    return cv2.blendLinear(
+        corrected, cv2.resize(background, size, interpolation=cv2.INTER_CUBIC), share, 1 - share
+    )

@@ -9,13 +9,16 @@ import numpy as np
 
 from moseg.arrays import Floats, Image, size_of
 from moseg.methods.scene import camera
-from moseg.methods.scene.camera import IDENTITY
+from moseg.methods.scene.camera import IDENTITY, Sketch
 
-LAG = 0.12  # seconds between "now" and "before", and between updates of the scene
-SOON = 0.8 * LAG  # near enough to it
-WATCH = 2.0  # seconds for which every frame is aligned, once the camera has moved
-TREMOR = 0.5  # pixels; less than this does not keep that up
-FINE = 0.1  # while it moves, a smaller step counts as movement than would start that
+# In seconds.
+LAG = 0.12  # between "now" and "before"
+SOON = 0.8 * LAG  # near enough to that; also between looks at a camera that stands still
+ALERT = 2.0  # for which every frame is aligned, once the camera has moved
+LANDMARKS = 2.0  # for which one sketch of the scene serves
+
+TREMOR = 0.5  # pixels; a smaller movement does not renew the alert
+FINE = 0.1  # in place of `camera.STILL` during it
 
 
 @dataclass
@@ -23,6 +26,7 @@ class _Recent:
     time: float
     image: Image
     to_now: Floats
+    sketch: Sketch | None
 
 
 class Follower:
@@ -30,30 +34,47 @@ class Follower:
         self.pose = IDENTITY  # from the scene's view to the latest frame's
         self.clear: Floats | None = None  # the cells that were last seen free of foreground
         self._recent: deque[_Recent] = deque()
-        self._moved = -math.inf
+        self._moved = self._looked = self._sketched = -math.inf
         self._seen_still = False
 
     def moving(self, time: float) -> bool:
-        return time - self._moved < WATCH
+        return time - self._moved < ALERT
 
-    def follow(self, now: Image, time: float, background: Image, adrift: bool) -> None:
-        """Update the pose: from the last frame, which is alike, then from the scene, which does not drift.
+    def see(self, now: Image, time: float, background: Image, adrift: bool) -> Image:
+        """Update the pose, and return the frame of about `LAG` seconds ago as it would look from here.
 
         `adrift` says that the scene is out of sight.
         """
-        if not self._recent:
-            return
-        sketch, moving = camera.sketch(now), self.moving(time)
-        if not moving and camera.movement(camera.sketch(background), sketch) is IDENTITY:
-            self.pose, self._seen_still = IDENTITY, True
-            return
+        sketch = None
+        if self._recent and (self.moving(time) or time - self._looked >= SOON):
+            sketch, self._looked = Sketch(now), time
+            if self.moving(time) or not self._is_still(sketch, time, background):
+                self._follow(now, sketch, time, background, adrift)
+        while len(self._recent) > 1 and time - self._recent[1].time >= SOON:
+            self._recent.popleft()
+        self._recent.append(_Recent(time, now, IDENTITY, sketch))
+        return camera.warp(self._recent[0].image, self._recent[0].to_now, now)
+
+    def _is_still(self, sketch: Sketch, time: float, background: Image) -> bool:
+        if time - self._sketched > LANDMARKS:
+            self._landmarks, self._sketched = Sketch(background), time
+        if not camera.plainly_still(self._landmarks, sketch):
+            self._landmarks = Sketch(background)
+            if camera.movement(self._landmarks, sketch) is not IDENTITY:
+                return False
+        self.pose, self._seen_still = IDENTITY, True
+        return True
+
+    def _follow(self, now: Image, sketch: Sketch, time: float, background: Image, adrift: bool) -> None:
+        """Go from the last frame, which is alike, then correct by the scene, which does not drift."""
+        moving, last = self.moving(time), self._recent[-1]
         clear = None if self.clear is None or self.clear.mean() < 0.5 else self.clear
         find = partial(camera.movement, new=sketch, clear=clear, still=FINE if moving else camera.STILL)
-        step = find(camera.sketch(self._recent[-1].image))
+        step = find(last.sketch or Sketch(last.image))
         pose = camera.then(self.pose, step)
-        if (fix := find(camera.sketch(camera.warp(background, pose, now)))) is not None:
+        if (fix := find(Sketch(camera.warp(background, pose, now)))) is not None:
             pose = camera.then(pose, fix)
-        elif pose is not IDENTITY and (direct := find(camera.sketch(background))) is not None:
+        elif pose is not IDENTITY and (direct := find(Sketch(background))) is not None:
             pose = direct
         elif self._seen_still and not (moving or adrift):
             return  # a lorry that fills the view moves as a camera would; only the scene tells them apart
@@ -62,10 +83,3 @@ class Follower:
         self.pose = pose
         for recent in self._recent:
             recent.to_now = camera.then(recent.to_now, step)
-
-    def before(self, now: Image, time: float) -> Image:
-        """Return the frame of about `LAG` seconds ago as it would look from here, and keep this one."""
-        while len(self._recent) > 1 and time - self._recent[1].time >= SOON:
-            self._recent.popleft()
-        self._recent.append(_Recent(time, now, IDENTITY))
-        return camera.warp(self._recent[0].image, self._recent[0].to_now, now)

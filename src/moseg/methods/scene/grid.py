@@ -42,7 +42,7 @@ def edges(image: Image) -> Floats:
 
 def is_blank(image: Image) -> bool:
     """Tell whether an image is all one colour, as when a signal drops out."""
-    return all(np.ptp(pixels, (0, 1)).max() <= 4 for pixels in (image[::64, ::64], image))
+    return bool(np.ptp(image[::32, ::32, 1]) <= 4 and np.ptp(image, (0, 1)).max() <= 4)
 
 
 def shrink(image: Image, size: Size) -> Image:

@@ -9,12 +9,12 @@ from moseg.arrays import Floats, Image
 from moseg.methods.scene.memory import Memory
 from moseg.methods.scene.regions import STILL_SHARE, Regions, stale_cells
 
-DOUBT = 0.0
-YOUNG = 1.5
-DB = 5
-DR = 0.3
+HOLD = 0
+HD = 1
 STALE_MEMORY = 0.3  # seconds over which the scene forgets what it has wrong
-RESTLESS_PACE = 0.2  # time runs slowly for an object that stirs, but runs, so that nothing is foreground for ever
+RESTLESS_PACE = (
+    0.2  # time runs slowly for an object that stirs, but runs, so that nothing is foreground for ever
+)
 
 
 class Sight(NamedTuple):
@@ -26,17 +26,19 @@ class Sight(NamedTuple):
     motion: Floats  # distance from the frame before, in grey levels
 
 
-def learn(scene: Memory, sight: Sight, distance: Floats, seconds: float, memory: float, absorb: float) -> None:
+def learn(
+    scene: Memory, sight: Sight, distance: Floats, seconds: float, memory: float, absorb: float
+) -> None:
     """Update the scene with a frame that stands for `seconds` of video, and is `distance` away from it."""
     now, clear, ghost, motion = sight
     still = motion < scene.spread * 1.5 + 3
     scene.age += clear * seconds
     step = np.minimum(seconds / np.minimum(scene.age, memory), 1) * clear
+    step = step / (1 + HOLD * np.minimum(cv2.dilate(scene.rest, np.ones((HD, HD))), 3))
     # Spread is for what is restless. A drift of light would raise it too, and dull the network for a while.
     restless = cv2.blur(np.minimum(distance, 3 * motion + 1), (3, 3))
     scene.spread += step * (restless - scene.spread)
     stale = stale_cells(now, scene.background, clear, ghost, still) + clear * (ghost > 0.5)
-    stale += DOUBT * (scene.age < YOUNG) * (cv2.blur(motion, (DB, DB)) < cv2.blur(distance, (DB, DB)) * DR)
     settled = _settle(scene, clear < 0.5, still, seconds, absorb)
     scene.blend(now, np.minimum(step + stale * seconds / STALE_MEMORY + settled, 1, dtype=np.float32))
 

@@ -51,13 +51,20 @@ class Memory:
 
     def expose(self, now: Image, clear: Floats) -> None:
         """Follow a change of exposure or colour balance, also behind the foreground, where nothing is learnt."""
-        usable = clear[::2, ::2] > 0.5
+        usable = clear[::4, ::4] > 0.5
         if usable.mean() < 0.1:
             return
-        lit, known = (image[:: 2 * CELL, :: 2 * CELL][usable] + np.float32(4) for image in (now, self.background))
+        lit, known = (
+            image[:: 4 * CELL, :: 4 * CELL][usable] + np.float32(4) for image in (now, self.background)
+        )
         gain = np.median(lit / known, 0)
-        if np.abs(gain - 1).max() > EXPOSURE_STEP and np.median(np.abs(lit / known / gain - 1)) < EXPOSURE_FIT:
-            self.colours = np.minimum(cv2.transform(self.colours, np.column_stack([np.diag(gain), 4 * gain - 4])).clip(0), 255)
+        if (
+            np.abs(gain - 1).max() > EXPOSURE_STEP
+            and np.median(np.abs(lit / known / gain - 1)) < EXPOSURE_FIT
+        ):
+            self.colours = np.minimum(
+                cv2.transform(self.colours, np.column_stack([np.diag(gain), 4 * gain - 4])).clip(0), 255
+            )
             self.background = cv2.convertScaleAbs(self.colours)
 
     def arrays(self) -> State:

@@ -19,17 +19,17 @@ from moseg.methods.scene.survey import ENOUGH, align, survey
 from moseg.methods.scene.upheaval import Watch
 from moseg.video import Source
 
-# All in seconds.
+# In seconds.
 ABSORB = 120.0  # until a motionless object joins the scene
 SURVEY_SPANS = (40.0, 2.0)  # the second is for a camera that soon leaves its first view
-LONGEST_STEP = 2.0  # that one frame may count for in learning
-MOVING_MEMORY = 0.6  # since parallax soon dates what a moving camera saw
+YOUNG = 2.0  # a scene that has been seen for less is updated every `SOON`
+UPDATE_EVERY = 0.19  # and an older one this often
 DETAIL_EVERY = 2.0
+MOVING_MEMORY = 0.3  # since parallax soon dates what a moving camera saw
 
 SURVEY_FRAMES = 32
 FAR = 0.06  # of the frame's length: a camera that has moved further takes the scene along
 BIAS = 0.0
-RELIGHT = 1
 POWER = 2
 
 
@@ -45,10 +45,10 @@ class SceneMethod(Method):
         self._size, self._working = size_of(image), working_size(size_of(image))
         self._network = Network(self._weights, self._working)
         self._scene = Memory.of(shrink(image, self._working))
-        self._watch = Watch()
         self._plate = image.copy()
-        self._follower = Follower()
-        self._time = self._updated = self._gathered = -math.inf
+        self._follower, self._watch = Follower(), Watch()
+        self._time = self._update_due = self._detail_due = -math.inf
+        self._unlearnt = 0.0  # seconds of video since the last update
 
     def survey(self, source: Source, first: Image) -> None:
         self.start(first)
@@ -65,25 +65,24 @@ class SceneMethod(Method):
 
     def apply(self, image: Image, time: float, rate: float | None) -> Mask:
         now, follower = shrink(image, self._working), self._follower
-        interval, self._time = min(time - self._time, LONGEST_STEP), time
+        interval, self._time = time - self._time if self._time > -math.inf else LAG, time
         if is_blank(now):
             return np.zeros(image.shape[:2], np.uint8)
-        due = time - self._updated >= SOON
-        if due or follower.moving(time):
-            follower.follow(now, time, self._scene.background, self._watch.adrift)
-            if rate != 0:
-                self._keep_in_view(now, time)
-        before = follower.before(now, time)
+        before = follower.see(now, time, self._scene.background, self._watch.adrift)
+        if rate != 0:
+            self._keep_in_view(now, time)
         background = camera.warp(self._scene.background, follower.pose, now)
         spread = camera.warp(self._scene.spread, follower.pose, self._scene.spread, CELL)
         found = self._network(now, before, background, spread)
         self.debug = now, background, spread, found
-        if due:
-            seconds, self._updated = LAG if self._updated < -1e9 else time - self._updated, time
-            if rate != 0:
-                times = (MEMORY, self._absorb) if rate is None else (interval / rate,) * 2
-                self._update(now, before, found, seconds, *times)
-                self._gather(image, time)
+        if rate != 0:
+            self._unlearnt += interval
+            if time >= self._update_due:
+                memory, absorb = (MEMORY, self._absorb) if rate is None else (interval / rate,) * 2
+                self._update(now, before, found, memory, absorb)
+            if time >= self._detail_due and follower.pose is IDENTITY:
+                self._detail_due = time + DETAIL_EVERY
+                detail.gather(self._plate, image, self._scene.background)
         # Enlarging the logits, not the mask, keeps edges smooth at any size.
         levels = cv2.convertScaleAbs(np.maximum(found.foreground + BIAS, -8), alpha=16, beta=128)
         return cv2.threshold(cv2.resize(levels, self._size), 128, 255, cv2.THRESH_BINARY)[1]
@@ -97,27 +96,24 @@ class SceneMethod(Method):
             self._scene, self._follower.pose = self._scene.moved(pose, now), IDENTITY
             self._scene.age = np.minimum(self._scene.age, MOVING_MEMORY)
 
-    def _update(self, now: Image, before: Image, found: Prediction, seconds: float, memory: float, absorb: float) -> None:
+    def _update(self, now: Image, before: Image, found: Prediction, memory: float, absorb: float) -> None:
         scene, follower = self._scene, self._follower
+        seconds, self._unlearnt = self._unlearnt, 0
         follower.clear = clear_of(found.foreground) ** POWER
         sight = Sight(now, follower.clear, probability(found.ghost), deviation(now, before))
         if follower.pose is not IDENTITY:
             back = np.linalg.inv(follower.pose)
             cells = (camera.warp(layer, back, layer * 0, CELL) for layer in sight[1:])
             sight = Sight(camera.warp(now, back, scene.background), *cells)
-        if RELIGHT:
-            scene.expose(sight.now, sight.clear)
+        scene.expose(sight.now, sight.clear)
         distance = deviation(sight.now, scene.background)
         self._scene = self._watch.check(scene, now, distance, sight.motion, seconds)
         if self._scene is not scene:
             follower.pose, follower.clear = IDENTITY, None
         elif not self._watch.elsewhere:
             learn(scene, sight, distance, seconds, memory, absorb)
-
-    def _gather(self, image: Image, time: float) -> None:
-        if time - self._gathered >= DETAIL_EVERY and self._follower.pose is IDENTITY:
-            self._gathered = time
-            detail.gather(self._plate, image, self._scene.background)
+        unsettled = self._watch.adrift or self._scene.age.mean() < YOUNG
+        self._update_due = self._time + (SOON if unsettled else UPDATE_EVERY)
 
     def background(self) -> Image:
         return detail.sharpen(self._scene.background, self._plate)

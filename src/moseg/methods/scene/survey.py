@@ -9,7 +9,7 @@ import numpy as np
 
 from moseg.arrays import Floats, Image, size_of
 from moseg.methods.scene import camera
-from moseg.methods.scene.camera import IDENTITY
+from moseg.methods.scene.camera import IDENTITY, Sketch
 from moseg.methods.scene.regions import stale_cells
 from moseg.methods.scene.grid import CELL, clear_of, deviation, probability, to_cells
 from moseg.methods.scene.memory import FIRST_SPREAD, MEMORY, NEW, Memory
@@ -29,7 +29,7 @@ class Glimpse(NamedTuple):
 
 def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
     """Move pairs of frames into the first frame's view, leaving out those that show another."""
-    home, sketches = camera.sketch(first), [camera.sketch(now) for _, now in pairs]
+    home, sketches = Sketch(first), [Sketch(now) for _, now in pairs]
     poses = [camera.movement(home, sketch) for sketch in sketches]
     if sum(pose is not None for pose in poses) < ENOUGH:
         poses = _chain(home, sketches, poses)
@@ -39,14 +39,14 @@ def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
         if pose is IDENTITY:
             glimpses.append(Glimpse(now, before, whole))
         elif pose is not None and camera.travel(pose, size_of(first)) < max(first.shape) / 2:
-            back, lag = np.linalg.inv(pose), camera.movement(camera.sketch(before), sketch)
+            back, lag = np.linalg.inv(pose), camera.movement(Sketch(before), sketch)
             now = camera.warp(now, back, first)
             before = camera.warp(before, back if lag is None else back @ lag, now)
             glimpses.append(Glimpse(now, before, camera.warp(whole, back, whole * 0, CELL)))
     return glimpses
 
 
-def _chain(home: Image, sketches: list[Image], direct: list[Floats | None]) -> list[Floats | None]:
+def _chain(home: Sketch, sketches: list[Sketch], direct: list[Floats | None]) -> list[Floats | None]:
     """Fill in unknown poses from frame to frame, until a moving camera is lost."""
     pose, poses = IDENTITY, list(direct)
     for index, (last, sketch) in enumerate(pairwise([home, *sketches])):
@@ -75,7 +75,9 @@ def survey(network: Network, glimpses: Sequence[Glimpse]) -> Memory:
         for index, (now, before, _) in enumerate(glimpses if passes_left else []):
             found = network(now, before, background, spread)
             clear[index] = clear_of(found.foreground) ** 2
-            revealing[index] |= stale_cells(now, background, clear[index], probability(found.ghost), motion[index] < STILL)
+            revealing[index] |= stale_cells(
+                now, background, clear[index], probability(found.ghost), motion[index] < STILL
+            )
     age = np.mean(clear * seen, 0) * MEMORY + NEW
     return Memory(background.astype(np.float32), spread, age, np.zeros_like(spread))
 

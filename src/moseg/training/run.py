@@ -22,12 +22,14 @@ from torch.utils.data import DataLoader
 from moseg.data.composites import SIDE
 from moseg.data.stills import Stills
 from moseg.errors import MosegError
+from moseg.methods.scene.network import SceneNetwork
 from moseg.outputs.files import claim_folder, whole
 from moseg.training.batches import Batches, check_batches
 from moseg.training.export import export
 from moseg.training.task import ROUND, NextRound, Recipe, SceneTask
 
 CHECKPOINT_FORMAT = 1
+SETTLING_STEPS = 200
 FILES = ("last.ckpt", "curves.csv", "curves.png", "scene.onnx", "scene-float.onnx")
 
 
@@ -88,10 +90,23 @@ def train(
             ckpt_path=checkpoint if resume else None,
             weights_only=True,
         )
+    _settle_norms(task.network, Batches(stills, recipe.batch, recipe.seed), recipe.steps)
     for name, quantised in (("scene-float.onnx", False), ("scene.onnx", True)):
         with whole(out / name) as path:
             export(task.network, path, quantised=quantised)
     return out / "scene.onnx"
+
+
+def _settle_norms(network: SceneNetwork, batches: Batches, steps: int) -> None:
+    """Training leaves batch norm with the statistics of its last few batches; take them from many."""
+    network.cpu().train()
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.reset_running_stats()
+            module.momentum = None
+    with torch.no_grad():
+        for step in range(min(steps, SETTLING_STEPS)):
+            network(*batches[step][:4])
 
 
 def _has_bfloat16(device: str) -> bool:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from moseg.arrays import Floats, Image, Size, size_of
+from moseg.methods.scene.grid import to_cells
 
 IDENTITY = np.eye(3)
 TILE = 16  # in half-size pixels; each tile offers its best corner, so no one object outvotes the view
@@ -20,9 +21,17 @@ class Sketch:
     """What is compared: an image at half size, grey, and without the broad strokes that light changes."""
 
     def __init__(self, image: Image):
+        self.image = image
+
+    @classmethod
+    def of(cls, image: Image) -> "Sketch":
         half = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(half, cv2.COLOR_BGR2GRAY)
-        self.image = cv2.addWeighted(grey, 1, cv2.blur(grey, (15, 15)), -0.9, 116)
+        return cls(cv2.addWeighted(grey, 1, cv2.blur(grey, (15, 15)), -0.9, 116))
+
+    def moved(self, pose: Floats) -> "Sketch":
+        bare = np.full_like(self.image, cv2.mean(self.image)[0])
+        return self if pose is IDENTITY else Sketch(warp(self.image, pose, bare, 2))
 
     @cached_property
     def corners(self) -> Floats:
@@ -33,6 +42,14 @@ class Sketch:
         row, column = np.nonzero(tiles.max(2) > FAINTEST_CORNER)
         y, x = np.divmod(tiles.argmax(2)[row, column], TILE)
         return np.column_stack([column * TILE + x, row * TILE + y]).astype(np.float32)
+
+
+def agreement(one: Sketch, other: Sketch) -> float:
+    """Return about the share of tiles that match closely, whatever their contrast."""
+    a, b = (sketch.image.astype(np.float32) - 128 for sketch in (one, other))
+    mean_a, mean_b, aa, bb, ab = (to_cells(to_cells(layer)) for layer in (a, b, a * a, b * b, a * b))
+    correlation = (ab - mean_a * mean_b) / np.sqrt((aa - mean_a**2 + 1) * (bb - mean_b**2 + 1))
+    return float(np.mean(np.maximum(correlation, 0) ** 4))
 
 
 def _track(old: Sketch, new: Sketch, points: Floats, levels: int) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from moseg.arrays import Floats, Image, size_of
+from moseg.arrays import Floats, Image
 from moseg.methods.scene import camera
 from moseg.methods.scene.camera import IDENTITY, Sketch
 
@@ -17,6 +17,7 @@ SOON = 0.8 * LAG  # near enough to that; also between looks at a camera that sta
 ALERT = 2.0  # for which every frame is aligned, once the camera has moved
 LANDMARKS = 2.0  # for which one sketch of the scene serves
 
+UNSEEN = 0.05  # agreement with the scene that tells nothing
 TREMOR = 0.5  # pixels; a smaller movement does not renew the alert
 FINE = 0.1  # in place of `camera.STILL` during it
 
@@ -47,39 +48,44 @@ class Follower:
         """
         sketch = None
         if self._recent and (self.moving(time) or time - self._looked >= SOON):
-            sketch, self._looked = Sketch(now), time
-            if self.moving(time) or not self._is_still(sketch, time, background):
-                self._follow(now, sketch, time, background, adrift)
+            sketch, self._looked = Sketch.of(now), time
+            if self.moving(time) or not self._plainly_still(sketch, time, background):
+                self._follow(sketch, Sketch.of(background), time, adrift)
         while len(self._recent) > 1 and time - self._recent[1].time >= SOON:
             self._recent.popleft()
         self._recent.append(_Recent(time, now, IDENTITY, sketch))
         return camera.warp(self._recent[0].image, self._recent[0].to_now, now)
 
-    def _is_still(self, sketch: Sketch, time: float, background: Image) -> bool:
+    def _plainly_still(self, sketch: Sketch, time: float, background: Image) -> bool:
         if time - self._sketched > LANDMARKS:
-            self._landmarks, self._sketched = Sketch(background), time
-        if not camera.plainly_still(self._landmarks, sketch):
-            self._landmarks = Sketch(background)
-            if camera.movement(self._landmarks, sketch) is not IDENTITY:
-                return False
-        self.pose, self._seen_still = IDENTITY, True
-        return True
+            self._landmarks, self._sketched = Sketch.of(background), time
+        still = self.pose is IDENTITY and camera.plainly_still(self._landmarks, sketch)
+        self._seen_still |= still
+        return still
 
-    def _follow(self, now: Image, sketch: Sketch, time: float, background: Image, adrift: bool) -> None:
+    def _follow(self, sketch: Sketch, scene: Sketch, time: float, adrift: bool) -> None:
         """Go from the last frame, which is alike, then correct by the scene, which does not drift."""
-        moving, last = self.moving(time), self._recent[-1]
+        last = self._recent[-1]
         clear = None if self.clear is None or self.clear.mean() < 0.5 else self.clear
-        find = partial(camera.movement, new=sketch, clear=clear, still=FINE if moving else camera.STILL)
-        step = find(last.sketch or Sketch(last.image))
-        pose = camera.then(self.pose, step)
-        if (fix := find(Sketch(camera.warp(background, pose, now)))) is not None:
-            pose = camera.then(pose, fix)
-        elif pose is not IDENTITY and (direct := find(Sketch(background))) is not None:
-            pose = direct
-        elif self._seen_still and not (moving or adrift):
-            return  # a lorry that fills the view moves as a camera would; only the scene tells them apart
-        if camera.travel(pose @ np.linalg.inv(self.pose), size_of(now)) > TREMOR:
+        find = partial(camera.movement, new=sketch, clear=clear, still=FINE if self.moving(time) else camera.STILL)
+        step = find(last.sketch or Sketch.of(last.image))
+        guess = camera.then(self.pose, step)
+        fix = find(scene.moved(guess))
+        poses = [IDENTITY, self.pose, camera.then(guess, fix)]
+        if fix is None and guess is not IDENTITY and (direct := find(scene)) is not None:
+            poses.append(direct)
+        if all(pose is IDENTITY for pose in poses):
+            return
+        # Waves, or a lorry that fills the view, move as a camera would. Only the scene tells them apart.
+        scores = [camera.agreement(scene.moved(pose), sketch) for pose in poses]
+        best = poses[np.argmax(scores)]
+        if max(scores) < UNSEEN and (adrift or not self._seen_still):
+            best = guess
+        if best is self.pose:
+            return
+        change = best @ np.linalg.inv(self.pose)
+        if camera.travel(change, (2 * sketch.image.shape[1], 2 * sketch.image.shape[0])) > TREMOR:
             self._moved = time
-        self.pose = pose
+        self.pose = best
         for recent in self._recent:
             recent.to_now = camera.then(recent.to_now, step)

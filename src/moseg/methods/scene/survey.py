@@ -29,7 +29,7 @@ class Glimpse(NamedTuple):
 
 def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
     """Move pairs of frames into the first frame's view, leaving out those that show another."""
-    home, sketches = Sketch(first), [Sketch(now) for _, now in pairs]
+    home, sketches = Sketch.of(first), [Sketch.of(now) for _, now in pairs]
     poses = [camera.movement(home, sketch) for sketch in sketches]
     if sum(pose is not None for pose in poses) < ENOUGH:
         poses = _chain(home, sketches, poses)
@@ -39,7 +39,7 @@ def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
         if pose is IDENTITY:
             glimpses.append(Glimpse(now, before, whole))
         elif pose is not None and camera.travel(pose, size_of(first)) < max(first.shape) / 2:
-            back, lag = np.linalg.inv(pose), camera.movement(Sketch(before), sketch)
+            back, lag = np.linalg.inv(pose), camera.movement(Sketch.of(before), sketch)
             now = camera.warp(now, back, first)
             before = camera.warp(before, back if lag is None else back @ lag, now)
             glimpses.append(Glimpse(now, before, camera.warp(whole, back, whole * 0, CELL)))

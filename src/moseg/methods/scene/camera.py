@@ -121,8 +121,9 @@ def warp(
     shift = (1 / shrunk - 1) / 2 - rim
     inward = np.array([[1 / shrunk, 0, shift], [0, 1 / shrunk, shift], [0, 0, 1]])
     inner, result = np.s_[rim : len(array) - rim, rim : array.shape[1] - rim], onto.astype(array.dtype)
-    matrix = inward @ matrix @ np.linalg.inv(inward)
-    cv2.warpPerspective(
-        array[inner], matrix, size_of(array[inner]), result[inner], flags, cv2.BORDER_TRANSPARENT
-    )
+    matrix, size = inward @ matrix @ np.linalg.inv(inward), size_of(array[inner])
+    # OpenCV's transparent border would leave a smeared seam, which the network takes for an object.
+    moved = cv2.warpPerspective(array[inner], matrix, size, None, flags, cv2.BORDER_REPLICATE)
+    covered = cv2.warpPerspective(np.ones(size[::-1], np.uint8), matrix, size, None, cv2.INTER_NEAREST)
+    cv2.copyTo(moved, covered, result[inner])
     return result

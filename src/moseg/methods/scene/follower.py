@@ -67,7 +67,9 @@ class Follower:
         """Go from the last frame, which is alike, then correct by the scene, which does not drift."""
         last = self._recent[-1]
         clear = None if self.clear is None or self.clear.mean() < 0.5 else self.clear
-        find = partial(camera.movement, new=sketch, clear=clear, still=FINE if self.moving(time) else camera.STILL)
+        find = partial(
+            camera.movement, new=sketch, clear=clear, still=FINE if self.moving(time) else camera.STILL
+        )
         step = find(last.sketch or Sketch.of(last.image))
         guess = camera.then(self.pose, step)
         fix = find(scene.moved(guess))

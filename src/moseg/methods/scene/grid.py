@@ -60,7 +60,7 @@ def probability(logits: Floats) -> Floats:
 
 def clear_of(foreground: Floats) -> Floats:
     """Return for each cell how sure it is that no foreground is in it or beside it, from half-size logits."""
-    return probability(-cv2.dilate(foreground, _MARGIN, anchor=(2, 2))[::2, ::2])
+    return probability(-cv2.dilate(foreground, _MARGIN, anchor=(2, 2))[::2, ::2]) ** 3
 
 
 _MARGIN = np.ones((6, 6), np.uint8)

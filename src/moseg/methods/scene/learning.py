@@ -9,12 +9,9 @@ from moseg.arrays import Floats, Image
 from moseg.methods.scene.memory import Memory
 from moseg.methods.scene.regions import STILL_SHARE, Regions, stale_cells
 
-HOLD = 0
-HD = 1
 STALE_MEMORY = 0.3  # seconds over which the scene forgets what it has wrong
-RESTLESS_PACE = (
-    0.2  # time runs slowly for an object that stirs, but runs, so that nothing is foreground for ever
-)
+RESTLESS_PACE = 0.2  # time runs slowly for an object that stirs, so that nothing is foreground for ever
+HELD = 0.5  # seconds of rest after which a cell is taken to be part of an object
 
 
 class Sight(NamedTuple):
@@ -32,21 +29,20 @@ def learn(
     """Update the scene with a frame that stands for `seconds` of video, and is `distance` away from it."""
     now, clear, ghost, motion = sight
     still = motion < scene.spread * 1.5 + 3
+    stale = stale_cells(now, scene.background, clear, ghost, still)
+    # A part that the network misses for a moment would be learnt, then missed for good, and so on inward.
+    objects = Regions((clear < 0.5) | ((scene.rest > HELD) & scene.changed(distance)))
+    covered = objects.paint(objects.mean(clear < 0.5) > 0.5)
+    clear = clear * ~(covered & (scene.rest > HELD))
+
+    pace = objects.paint(np.where(objects.mean(still) > STILL_SHARE, 1, RESTLESS_PACE))
+    scene.rest = np.where(covered, scene.rest + pace * seconds, scene.rest * 0.1**seconds).astype(np.float32)
+    # Whole objects join the scene, or a person who stands would lose their legs first.
+    settled = objects.paint(objects.mean(scene.rest >= absorb) > 0.5)
+
     scene.age += clear * seconds
     step = np.minimum(seconds / np.minimum(scene.age, memory), 1) * clear
-    step = step / (1 + HOLD * np.minimum(cv2.dilate(scene.rest, np.ones((HD, HD))), 3))
     # Spread is for what is restless. A drift of light would raise it too, and dull the network for a while.
-    restless = cv2.blur(np.minimum(distance, 3 * motion + 1), (3, 3))
-    scene.spread += step * (restless - scene.spread)
-    stale = stale_cells(now, scene.background, clear, ghost, still) + clear * (ghost > 0.5)
-    settled = _settle(scene, clear < 0.5, still, seconds, absorb)
-    scene.blend(now, np.minimum(step + stale * seconds / STALE_MEMORY + settled, 1, dtype=np.float32))
-
-
-def _settle(scene: Memory, covered: Floats, still: Floats, seconds: float, absorb: float) -> Floats:
-    """Count how long each object has rested, and return the cells of those that now join the scene."""
-    objects = Regions(covered)
-    pace = objects.paint(np.where(objects.mean(still) > STILL_SHARE, seconds, seconds * RESTLESS_PACE))
-    scene.rest = np.where(covered, scene.rest + pace, scene.rest * 0.1**seconds).astype(np.float32)
-    # Whole objects join, or a person who stands would lose their legs first.
-    return objects.paint(objects.mean(scene.rest >= absorb) > 0.5)
+    scene.spread += step * (cv2.blur(np.minimum(distance, 3 * motion + 1), (3, 3)) - scene.spread)
+    quick = (stale + clear * (ghost > 0.5)) * seconds / STALE_MEMORY
+    scene.blend(now, np.minimum(step + quick + settled, 1, dtype=np.float32))

@@ -33,6 +33,11 @@ class Memory:
         cells = np.zeros((image.shape[0] // CELL, image.shape[1] // CELL), np.float32)
         return cls(image.astype(np.float32), cells + FIRST_SPREAD, cells + NEW, cells)
 
+    def changed(self, distance: Floats) -> Floats:
+        """Return the cells in which a frame is further from the background than frames usually are."""
+        changed: Floats = distance > self.spread * 2 + 6
+        return changed
+
     def moved(self, pose: Floats, now: Image) -> "Memory":
         """Return the scene as a camera sees it after moving; what has come into view is taken from `now`."""
         new = Memory.of(now)

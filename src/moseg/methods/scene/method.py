@@ -29,8 +29,9 @@ MOVING_MEMORY = 0.3  # since parallax soon dates what a moving camera saw
 
 SURVEY_FRAMES = 32
 FAR = 0.06  # of the frame's length: a camera that has moved further takes the scene along
+SD = 1
+SG = 1.0
 BIAS = 0.0
-POWER = 2
 
 
 class SceneMethod(Method):
@@ -73,7 +74,7 @@ class SceneMethod(Method):
             self._keep_in_view(now, time)
         background = camera.warp(self._scene.background, follower.pose, now)
         spread = camera.warp(self._scene.spread, follower.pose, self._scene.spread, CELL)
-        found = self._network(now, before, background, spread)
+        found = self._network(now, before, background, cv2.dilate(spread, np.ones((SD, SD))) * SG)
         self.debug = now, background, spread, found
         if rate != 0:
             self._unlearnt += interval
@@ -99,7 +100,7 @@ class SceneMethod(Method):
     def _update(self, now: Image, before: Image, found: Prediction, memory: float, absorb: float) -> None:
         scene, follower = self._scene, self._follower
         seconds, self._unlearnt = self._unlearnt, 0
-        follower.clear = clear_of(found.foreground) ** POWER
+        follower.clear = clear_of(found.foreground)
         sight = Sight(now, follower.clear, probability(found.ghost), deviation(now, before))
         if follower.pose is not IDENTITY:
             back = np.linalg.inv(follower.pose)

@@ -10,11 +10,12 @@ import numpy as np
 from moseg.arrays import Floats, Image, size_of
 from moseg.methods.scene import camera
 from moseg.methods.scene.camera import IDENTITY, Sketch
-from moseg.methods.scene.regions import stale_cells
 from moseg.methods.scene.grid import CELL, clear_of, deviation, probability, to_cells
 from moseg.methods.scene.memory import FIRST_SPREAD, MEMORY, NEW, Memory
+from moseg.methods.scene.regions import stale_cells
 from moseg.methods.scene.runtime import Network
 
+LIKE = 8.0  # grey levels
 PASSES = 2
 ENOUGH = 8
 STILL = 5.0
@@ -43,7 +44,14 @@ def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
             now = camera.warp(now, back, first)
             before = camera.warp(before, back if lag is None else back @ lag, now)
             glimpses.append(Glimpse(now, before, camera.warp(whole, back, whole * 0, CELL)))
-    return glimpses
+    return _in_like_light(first, glimpses)
+
+
+def _in_like_light(first: Image, glimpses: list[Glimpse]) -> list[Glimpse]:
+    """Leave out frames that differ from the first all over: the survey is of the scene as the video starts."""
+    distances = [np.median(deviation(glimpse.now, first)) for glimpse in glimpses]
+    limit = LIKE + 2 * max(sorted(distances)[:ENOUGH], default=0)
+    return [glimpse for glimpse, distance in zip(glimpses, distances, strict=True) if distance <= limit]
 
 
 def _chain(home: Sketch, sketches: list[Sketch], direct: list[Floats | None]) -> list[Floats | None]:
@@ -74,7 +82,7 @@ def survey(network: Network, glimpses: Sequence[Glimpse]) -> Memory:
         spread = np.maximum(cv2.blur(spread.astype(np.float32), (3, 3)), FIRST_SPREAD * (len(images) < 3))
         for index, (now, before, _) in enumerate(glimpses if passes_left else []):
             found = network(now, before, background, spread)
-            clear[index] = clear_of(found.foreground) ** 2
+            clear[index] = clear_of(found.foreground)
             revealing[index] |= stale_cells(
                 now, background, clear[index], probability(found.ghost), motion[index] < STILL
             )

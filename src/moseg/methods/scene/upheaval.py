@@ -33,7 +33,7 @@ class Watch:
 
     def check(self, scene: Memory, now: Image, distance: Floats, motion: Floats, seconds: float) -> Memory:
         """Return the scene to go on with: this one, the one before it, or a new one."""
-        changed = _changed(scene, distance)
+        changed = scene.changed(distance)
         last, self._fit = self._fit, _fit(scene, changed) if changed.mean() > WIDE else 1.0
         if self._fit < LOST <= last:
             self._patience = SUDDEN_PATIENCE if last > FOUND else GRADUAL_PATIENCE
@@ -42,7 +42,7 @@ class Watch:
         self._lost = self._lost + seconds if self._fit < LOST else 0
         self._former_age += seconds
         former = self._former if self._former_age < RECALL else None
-        if former and self._fit < FOUND < _fit(former, _changed(former, deviation(now, former.background))):
+        if former and self._fit < FOUND < _fit(former, former.changed(deviation(now, former.background))):
             return self._leave(scene, former)
         return self._leave(scene, Memory.of(now)) if self.elsewhere > self._patience else scene
 
@@ -50,11 +50,6 @@ class Watch:
         self._former, self._fit = scene, 1
         self._former_age = self.elsewhere = self._lost = 0
         return new
-
-
-def _changed(scene: Memory, distance: Floats) -> Floats:
-    changed: Floats = distance > scene.spread * 2 + 6
-    return changed
 
 
 def _fit(scene: Memory, changed: Floats) -> float:

@@ -17,7 +17,8 @@ PLAY = """async () => {
     const video = document.querySelector("video");
     await video.play();
     await new Promise((done, fail) => { video.onended = done; video.onerror = fail; });
-    return [video.videoWidth, video.videoHeight, video.duration, video.getVideoPlaybackQuality().totalVideoFrames];
+    const frames = video.getVideoPlaybackQuality().totalVideoFrames;
+    return [video.videoWidth, video.videoHeight, video.duration, frames];
 }"""
 
 

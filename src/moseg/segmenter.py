@@ -111,7 +111,7 @@ class Segmenter:
 
     @classmethod
     def load(cls, path: PathLike, *, weights: PathLike | None = None) -> "Segmenter":
-        """Return a segmenter that goes on from a saved scene, with the settings that it had, weights apart."""
+        """Return a segmenter that goes on from a saved scene, with its settings but for the weights."""
         path = Path(path)
         if not path.is_file():
             raise MosegError(f"{path}: no such file")

@@ -34,7 +34,7 @@ def evaluate(
     from moseg.data.labelled import find_videos
     from moseg.evaluation.pictures import is_picture_name, write_worst
     from moseg.evaluation.report import Report
-    from moseg.evaluation.scoring import computed_masks, score, stored_masks
+    from moseg.evaluation.scoring import Score, computed_masks, score, stored_masks
     from moseg.outputs import files
 
     if masks and (method != DEFAULT or weights or live or fps):
@@ -48,7 +48,7 @@ def evaluate(
         files.claim_file(file, overwrite)
     if worst:
         files.check_folder(worst, is_picture_name, overwrite)
-    scores = []
+    scores: list[Score] = []
     with progress(data.name, len(videos), "videos", quiet) as report:
         for video in videos:
             found: Iterable[Mask | Path | None]

@@ -23,7 +23,7 @@ HEADINGS = {
 
 
 class Report:
-    """Counts are summed in each video; metrics are averaged in each category, and then over the categories."""
+    """Counts are summed in each video; metrics are averaged in each category, then over the categories."""
 
     def __init__(self, scores: list[Score]):
         self.videos = [

@@ -70,7 +70,8 @@ class _Encoder:
         height, width = image.shape[:2]
         if height % 2 or width % 2:  # browsers play only 4:2:0, whose sides are even
             image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        planes: Image = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         frame.pts, frame.time_base = round(time / TICK), TICK
         if self._held is not None:
             self._duration = max(frame.pts - (self._held.pts or 0), 1)

@@ -43,15 +43,17 @@ class Results:
 
     def write(self, run: Segmentation, on_frame: Callable[[Frame], object]) -> None:
         with ExitStack() as stack:
-            sinks: list[Callable[[Frame], object]] = [on_frame]
+            writers: list[Callable[[Frame], object]] = []
             if folder := self.masks:
-                sinks.append(stack.enter_context(behind(lambda f: write_mask(folder, f.index, f.mask))))
+                writers.append(lambda frame: write_mask(folder, frame.index, frame.mask))
             if self.overlay:
                 add = stack.enter_context(video_writer(self.overlay, run.source.pixel_aspect))
-                sinks.append(stack.enter_context(behind(lambda f: add(f.time, draw(f.image, f.mask)))))
-            for frame in run:
+                writers.append(lambda frame: add(frame.time, draw(frame.image, frame.mask)))
+            sinks = [stack.enter_context(behind(writer)) for writer in writers]
+            for frame in stack.enter_context(run):
                 for sink in sinks:
                     sink(frame)
+                on_frame(frame)
         if self.background and (background := run.background) is not None:
             files.write_image(self.background, background)
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import cv2
 import torch
+from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import Callback, LightningModule, Trainer, seed_everything
 from lightning.pytorch.callbacks import ModelCheckpoint
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from matplotlib.figure import Figure
 from torch.utils.data import DataLoader
 
@@ -64,7 +64,10 @@ def train(
             devices=1,
             precision="bf16-mixed" if _has_bfloat16(device) else "32-true",
             max_epochs=math.ceil(recipe.steps / ROUND),
-            callbacks=[_Recorder(out, on_step), ModelCheckpoint(out, "last", enable_version_counter=False)],
+            callbacks=[
+                _Recorder(task, out, on_step),
+                ModelCheckpoint(out, "last", enable_version_counter=False),
+            ],
             logger=False,
             enable_progress_bar=False,
             enable_model_summary=False,
@@ -86,7 +89,7 @@ def train(
         trainer.fit(
             task,
             batches,
-            DataLoader(checks, batch_size=None),
+            DataLoader(checks, batch_size=None),  # type: ignore[arg-type]
             ckpt_path=checkpoint if resume else None,
             weights_only=True,
         )
@@ -112,7 +115,7 @@ def _settle_norms(network: SceneNetwork, batches: Batches, steps: int) -> None:
 def _has_bfloat16(device: str) -> bool:
     """Where it is native it trains two or three times as fast; where it is emulated, slower."""
     if device != "cpu" and torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device in ("auto", "cpu") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
@@ -131,17 +134,17 @@ def _check_resumable(checkpoint: Path, recipe: Recipe) -> None:
 
 
 class _Recorder(Callback):
-    def __init__(self, out: Path, on_step: Callable[[int], None]):
-        self.out, self.on_step = out, on_step
+    def __init__(self, task: SceneTask, out: Path, on_step: Callable[[int], None]):
+        self.task, self.out, self.on_step = task, out, on_step
 
-    def on_train_batch_end(self, trainer: Trainer, task: LightningModule, *_: Any, **__: Any) -> None:
-        assert isinstance(task, SceneTask)
-        self.on_step(task.done)
+    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any) -> None:
+        self.on_step(self.task.done)
 
-    def on_save_checkpoint(self, trainer: Trainer, task: LightningModule, checkpoint: dict[str, Any]) -> None:
-        assert isinstance(task, SceneTask)
-        checkpoint["moseg"] = {"format": CHECKPOINT_FORMAT, **asdict(task.recipe)}
-        _draw_curves(task.curves, self.out)
+    def on_save_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        checkpoint["moseg"] = {"format": CHECKPOINT_FORMAT, **asdict(self.task.recipe)}
+        _draw_curves(self.task.curves, self.out)
 
 
 def _draw_curves(curves: list[dict[str, float]], out: Path) -> None:

@@ -110,9 +110,9 @@ class Decoder:
     def frames(self, packets: Iterable[Packet]) -> Iterator[tuple[float, av.VideoFrame]]:
         """Decode packets, and yield each frame with its time in seconds."""
         for packet in _then_flush(packets):
-            if packet and not packet.is_discard and self._format != "avi":
-                if (stamp := self.seconds(packet.pts)) is not None:
-                    heapq.heappush(self._awaited, stamp)
+            stamp = self.seconds(packet.pts) if packet and not packet.is_discard else None
+            if stamp is not None and self._format != "avi":
+                heapq.heappush(self._awaited, stamp)
             try:
                 frames = self.stream.decode(packet)
             except av.FFmpegError:

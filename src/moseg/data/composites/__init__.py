@@ -36,9 +36,7 @@ def compose(stills: Stills, rng: Generator) -> Composite:
     if chance(rng, 0.55):
         background, ghost = _median(history), _median(covers[2:])
     else:
-        background = (
-            sum(frame.astype(np.uint16) for frame in history) / np.float32(len(history)) + 0.5
-        ).astype(np.uint8)
+        background = (np.sum(history, 0, np.uint16) / np.float32(len(history)) + 0.5).astype(np.uint8)
         ghost = np.minimum(np.mean(covers[2:], 0) * 2, 1)
     spread = cv2.blur(np.mean([deviation(frame, background) for frame in history], 0), (3, 3))
     if chance(rng, 0.15):  # a young scene has not yet seen what is restless

@@ -43,7 +43,7 @@ def perform(frames: list[Image], stills: Stills, rng: Generator) -> list[Floats]
     typical = log_uniform(rng, 20, 190) if chance(rng, 0.8) else log_uniform(rng, 5, 24)
     count = rng.choice(6, p=[0.07, 0.31, 0.26, 0.17, 0.11, 0.08])
     if typical < 50 and chance(rng, 0.25):
-        count += rng.integers(3, 8)
+        count += int(rng.integers(3, 8))
     clean_history = chance(rng, 0.45)
     pace = log_uniform(rng, 2, 6) if chance(rng, 0.15) else 1  # few frames a second
     actors = []
@@ -83,8 +83,8 @@ def _sprite(scene: Image, length: float, stills: Stills, rng: Generator) -> Imag
     elif chance(rng, 0.2):  # dark clothes are what a shadow is most easily taken for
         colour = cv2.convertScaleAbs(colour, alpha=rng.uniform(0.15, 0.6), beta=rng.uniform(0, 25))
     margin = int(length * 0.06) + 2
-    sprite = cv2.copyMakeBorder(np.dstack([colour, cutout[..., 3]]), *[margin] * 4, cv2.BORDER_REPLICATE)
-    sprite[..., 3] = cv2.copyMakeBorder(cutout[..., 3].copy(), *[margin] * 4, cv2.BORDER_CONSTANT)
+    colour = cv2.copyMakeBorder(colour, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+    sprite: Image = np.dstack([colour, np.pad(cutout[..., 3], margin)])
     if chance(rng, 0.08):
         sprite = cv2.rotate(sprite, int(rng.integers(3)))
     if length > 24 and chance(rng, 0.2):

@@ -42,8 +42,15 @@ def place(stills: Stills, rng: Generator) -> Image:
         texture = field(rng, log_uniform(rng, 1.5, 30), stretch=2) * rng.uniform(0, 7)
         plain = _tinted(colour, texture)
         for _ in range(rng.integers(5)):
-            ends = rng.integers(-SIDE // 2, SIDE * 3 // 2, (2, 2)).tolist()
-            cv2.line(plain, *ends, (colour + rng.normal(20, 50)).tolist(), rng.integers(1, 5), cv2.LINE_AA)
+            start, end = rng.integers(-SIDE // 2, SIDE * 3 // 2, (2, 2)).tolist()
+            cv2.line(
+                plain,
+                start,
+                end,
+                (colour + rng.normal(20, 50)).tolist(),
+                int(rng.integers(1, 5)),
+                cv2.LINE_AA,
+            )
         scene = blend(scene, plain, patches(rng, 150, rng.uniform(0.3, 0.9), 0.03))
     return scene
 
@@ -83,7 +90,7 @@ def _changing(rng: Generator, count: int, grain: float, stretch: float = 1, dept
 def _relight(frames: list[Image], stills: Stills, rng: Generator) -> list[Image]:
     """Sun and cloud, or a lamp: each surface changes by its own amount, and cast shadows come or go."""
     scene, strength = frames[0], log_uniform(rng, 0.15, 1)
-    gain = field(rng, log_uniform(rng, 40, 200)) * rng.uniform(0, 0.35)
+    gain: Floats = field(rng, log_uniform(rng, 40, 200)) * rng.uniform(0, 0.35)
     if chance(rng, 0.6):
         surfaces = cv2.medianBlur(scene, 5).astype(np.float32)
         tone = cv2.transform(surfaces, (rng.normal(0, 1, 3) + rng.normal(0, 0.7))[None])
@@ -140,7 +147,7 @@ def _leaves(frames: list[Image], rng: Generator) -> list[Image]:
 
 
 def _wave(frames: list[Image], rng: Generator) -> list[Image]:
-    reach = patches(rng, 100, rng.uniform(0.2, 0.9), 0.5) * log_uniform(rng, 0.7, 5)
+    reach: Floats = patches(rng, 100, rng.uniform(0.2, 0.9), 0.5) * log_uniform(rng, 0.7, 5)
     shifts = _changing(rng, len(frames), log_uniform(rng, 5, 40), depth=2)
     reach = cv2.merge([reach, reach])
     return [_warp(frame, shift * reach) for frame, shift in zip(frames, shifts, strict=True)]

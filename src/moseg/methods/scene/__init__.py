@@ -1,1 +1,1 @@
-"""The default method: a network compares each frame with a remembered scene, and its mask guards that memory."""
+"""The default method: a network compares each frame with a remembered scene, and guards what that learns."""

@@ -114,7 +114,7 @@ def travel(matrix: Floats, size: Size) -> float:
 def warp(
     array: Floats, matrix: Floats, onto: Floats, shrunk: int = 1, flags: int = cv2.INTER_LINEAR
 ) -> Floats:
-    """Move an array that is `shrunk` times smaller than the working size; `onto` fills what it leaves bare."""
+    """Move an array `shrunk` times smaller than the working size; `onto` fills what it leaves bare."""
     if matrix is IDENTITY:
         return array
     rim = RIM // shrunk

@@ -55,7 +55,7 @@ class Memory:
         self.background = cv2.convertScaleAbs(self.colours)
 
     def expose(self, now: Image, clear: Floats) -> None:
-        """Follow a change of exposure or colour balance, also behind the foreground, where nothing is learnt."""
+        """Follow a change of exposure or colour balance, even behind the foreground."""
         usable = clear[::4, ::4] > 0.5
         if usable.mean() < 0.1:
             return

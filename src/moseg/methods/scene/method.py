@@ -123,7 +123,7 @@ class SceneMethod(Method):
         return self._scene.arrays() | {"plate": self._plate}
 
     def restore(self, state: State, size: Size) -> None:
-        if (state["plate"].shape, state["plate"].dtype) != ((size[1], size[0], 3), np.uint8):
+        if state["plate"].shape != (size[1], size[0], 3) or state["plate"].dtype != np.uint8:
             raise ValueError("wrong size")
         self.start(state["plate"])
         self._scene = self._scene.replaced(state)

@@ -16,7 +16,8 @@ _AROUND = np.ones((5, 5), np.uint8)
 class Regions:
     def __init__(self, cells: Floats):
         self.cells = cells
-        self._count, self._labels = cv2.connectedComponents(cells.view(np.uint8))
+        self._count, labels = cv2.connectedComponents(cells.view(np.uint8))
+        self._labels = labels.astype(np.intp)
 
     def sum(self, values: Floats, within: Floats) -> Floats:
         """Return one figure for each region; the first, 0, is for the rest of the picture."""
@@ -34,7 +35,7 @@ class Regions:
 
 
 def stale_cells(now: Image, background: Image, clear: Floats, ghost: Floats, still: Floats) -> Floats:
-    """Return the regions at rest where it is the background that is wrong: ghosts, and surfaces in new light."""
+    """Return the regions at rest where the background is what is wrong: ghosts, and relit surfaces."""
     regions = Regions((clear < 0.5) | (ghost > 0.5))
     resting = regions.mean(still) > STILL_SHARE
     if not resting.any():

@@ -27,7 +27,7 @@ def _import_openvino() -> Any:
     if hide:
         sys.modules[converter] = None  # type: ignore[assignment]
     try:
-        import openvino
+        import openvino  # type: ignore[import-untyped]
     finally:
         if hide:
             del sys.modules[converter]

@@ -48,7 +48,7 @@ def align(first: Image, pairs: Sequence[tuple[Image, Image]]) -> list[Glimpse]:
 
 
 def _in_like_light(first: Image, glimpses: list[Glimpse]) -> list[Glimpse]:
-    """Leave out frames that differ from the first all over: the survey is of the scene as the video starts."""
+    """Leave out frames that differ from the first all over: the survey is of the scene at the start."""
     distances = [np.median(deviation(glimpse.now, first)) for glimpse in glimpses]
     limit = LIKE + 2 * max(sorted(distances)[:ENOUGH], default=0)
     return [glimpse for glimpse, distance in zip(glimpses, distances, strict=True) if distance <= limit]

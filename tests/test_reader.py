@@ -151,3 +151,18 @@ def test_frames_past_the_limit_are_refused(tmp_path):
     path = write_video(tmp_path / "a.mkv", [np.zeros((2, 16400), np.uint8)], codec="ffv1", pix_fmt="gray")
     with pytest.raises(MosegError, match="16400x2 is past the limit"):
         open_source(path)
+
+
+@pytest.mark.parametrize("size", [(64, 48), (70, 50), (131, 97)])
+@pytest.mark.parametrize(("space", "full_range"), [("ITU601", False), ("ITU709", False), ("ITU709", True)])
+def test_colours_follow_the_tags_up_to_the_edge(tmp_path, size, space, full_range):
+    colour, path = (40, 200, 90), tmp_path / "a.mkv"
+    frame = av.VideoFrame.from_ndarray(np.full((*size[::-1], 3), colour, np.uint8), "bgr24")
+    frame = frame.reformat(
+        format="yuv420p", dst_colorspace=space, dst_color_range="JPEG" if full_range else "MPEG"
+    )
+    with av.open(path, "w") as container:
+        video = container.add_stream("ffv1", width=size[0], height=size[1])
+        video.colorspace, video.color_range = frame.colorspace, frame.color_range
+        container.mux([*video.encode(frame), *video.encode()])
+    assert np.abs(read_whole(path)[1][0].astype(int) - colour).max() <= 4

@@ -8,6 +8,7 @@ import heapq
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from typing import TypeAlias
 
 import av
@@ -28,6 +29,8 @@ class Decoder:
     def __init__(self, container: InputContainer, stream: av.VideoStream, rate: float, gaps: list[Gap]):
         self.container, self.stream, self.gaps = container, stream, gaps
         self.step = 1 / rate  # the latest spacing of frames
+        tick = stream.time_base or Fraction(1)
+        self._tick = tick.numerator, tick.denominator  # arithmetic on fractions is slow
         self._format = container.format.name.split(",")[0]
         stream.thread_type = "FRAME"  # with slice threads, H.264 does not flag the frames that it patches
         stream.codec_context.options = {"max_pixels": str(LARGEST_FRAME * 2)}
@@ -41,7 +44,7 @@ class Decoder:
         self._read_failed = False
 
     def seconds(self, stamp: int | None) -> float | None:
-        return None if stamp is None or not self.stream.time_base else float(stamp * self.stream.time_base)
+        return None if stamp is None else stamp * self._tick[0] / self._tick[1]
 
     def expected_count(self) -> int | None:
         return self.stream.frames or round((self.container.duration or 0) / av.time_base / self.step) or None
@@ -53,8 +56,8 @@ class Decoder:
         end = 0.0  # of any stream, since the container's duration covers them all
         for packet in self._demux():
             skips.see_bytes(packet, count)
-            if packet.pts is not None and packet.time_base:
-                end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.pts is not None and (tick := packet.time_base):
+                end = max(end, (packet.pts + (packet.duration or 0)) * tick.numerator / tick.denominator)
             if packet.stream is not self.stream:
                 continue
             lost = packet.is_corrupt

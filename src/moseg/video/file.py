@@ -17,7 +17,7 @@ from moseg.video.decoder import Decoder
 from moseg.video.source import DEFAULT_FPS, Gap, Picture, Source, check_size, pair_indices
 
 TEXT_FORMATS = {"adf", "bin", "idf", "tty", "xbin"}  # FFmpeg would play a text file as ANSI art
-SAMPLE_PIXELS = 250 * 1920 * 1080  # sampling decodes about this much at most, so the first mask comes soon
+SAMPLE_PIXELS = 150 * 1920 * 1080  # sampling decodes about this much at most, so the first mask comes soon
 
 
 class VideoFile(Source):
@@ -67,7 +67,10 @@ class VideoFile(Source):
         reformatter = VideoReformatter()  # kept, because setting one up costs more than using it
 
         def convert(frame: av.VideoFrame) -> Image:
-            image: Image = reformatter.reformat(frame, *self._stored, "bgr24", threads=1).to_ndarray()
+            # The default filter takes a path that is four times slower, even with nothing to scale.
+            image: Image = reformatter.reformat(
+                frame, *self._stored, "bgr24", interpolation="FAST_BILINEAR", threads=1
+            ).to_ndarray()
             if self._transposed:
                 image = cv2.transpose(image)
             return np.ascontiguousarray(image) if self._flip is None else cv2.flip(image, self._flip)

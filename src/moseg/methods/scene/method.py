@@ -27,7 +27,7 @@ UPDATE_EVERY = 0.19  # and an older one this often
 DETAIL_EVERY = 2.0
 MOVING_MEMORY = 0.3  # since parallax soon dates what a moving camera saw
 
-SURVEY_FRAMES = 32
+SURVEY_FRAMES = 24
 FAR = 0.06  # of the frame's length: a camera that has moved further takes the scene along
 SD = 1
 SG = 1.0

@@ -86,6 +86,17 @@ def test_clean_within_a_second(change, live):
     assert_clean(masks_of(frames, live=live)[3 * RATE :], truths[3 * RATE :], 0.75)
 
 
+def test_a_cut_between_plain_views_under_one_caption():
+    def plain(image, time):
+        image = cv2.blur(image if time < 2 else 255 - image, (25, 25)).astype(np.uint8)
+        for y in (20, 205):
+            cv2.rectangle(image, (0, y - 18, 384, 26), (0, 0, 0), -1)
+            cv2.putText(image, "LOADING BAY 2  CAMERA 14  2026-03-01", (4, y), 0, 0.6, (255,) * 3, 2)
+        return image
+
+    assert not masks_of(film(4, [], plain)[0], live=True)[30:].any()
+
+
 def test_a_stopped_person_outlasts_a_covered_lens():
     cast = [Walker(-30, 335, 90, (50, 60, 200), 2, stop=2)]
     frames, truths = film(6, cast, **switched(lambda image: cv2.blur(image[::-1], (31, 31)) * 0.7, 3, 4.5))
@@ -222,3 +233,28 @@ def test_the_background_keeps_detail_finer_than_the_working_size():
     run = moseg.segment(frames, fps=5)
     assert len(list(run)) == 25
     assert cv2.absdiff(run.background, scene).mean() < 1
+
+
+def test_a_time_lapse():
+    frames, truths = film(10, [Walker(-70, 335, 70, (50, 60, 200), 2)], rate=1)
+    assert_clean(masks_of(frames, 1 / 600, live=True)[2:], truths[2:])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+def test_any_abuse_is_survived_and_then_forgotten(seed):
+    rng, segmenter, time = np.random.default_rng(seed), moseg.Segmenter(), 0.0
+    frames, truths = film(3)
+    image = frames[0]
+    for _ in range(80):
+        jolt = np.eye(3) + rng.normal(0, 1, (3, 3)) * [[0.03, 0.03, 6], [0.03, 0.03, 6], [1e-4, 1e-4, 0]]
+        choices = [frames[0], rng.integers(256, size=image.shape, dtype=np.uint8), image * 0, 255 - image]
+        image = (
+            choices[rng.integers(4)] if rng.random() < 0.2 else cv2.warpPerspective(image, jolt, (384, 216))
+        )
+        time += rng.choice([0.001, 0.04, 0.3, 500], p=[0.1, 0.6, 0.25, 0.05])
+        segmenter.apply(image, time=time)
+    for index in range(40):
+        segmenter.apply(frames[0], time=time + (index + 1) / RATE)
+    masks = np.array([segmenter.apply(f, time=time + 4.1 + i / RATE) > 0 for i, f in enumerate(frames)])
+    assert_clean(masks[20:], truths[20:])

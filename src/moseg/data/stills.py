@@ -49,8 +49,8 @@ class Stills:
                 note
                 for note in coco["annotations"]
                 if note.get("segmentation")
-                and not note.get("iscrowd")
-                and max(note["bbox"][2:]) >= SMALLEST_CUTOUT
+                and not int(note.get("iscrowd") or 0)
+                and max(map(float, note["bbox"][2:])) >= SMALLEST_CUTOUT
             ]
             self.outlines = [Outline(photos[note["image_id"]], note["segmentation"]) for note in usable]
             weights = [FAVOURED.get(kinds.get(note.get("category_id"), ""), 1.0) for note in usable]

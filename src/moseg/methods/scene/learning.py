@@ -11,6 +11,7 @@ from moseg.methods.scene.regions import STILL_SHARE, Regions, stale_cells
 
 STALE_MEMORY = 0.3  # seconds over which the scene forgets what it has wrong
 RESTLESS_PACE = 0.2  # time runs slowly for an object that stirs, so that nothing is foreground for ever
+FEWEST_FRAMES = 4  # that the memory spans, even in a time-lapse
 HELD = 0.5  # seconds of rest after which a cell is taken to be part of an object
 
 
@@ -36,12 +37,14 @@ def learn(
     clear = clear * ~(covered & (scene.rest > HELD))
 
     pace = objects.paint(np.where(objects.mean(still) > STILL_SHARE, 1, RESTLESS_PACE))
-    scene.rest = np.where(covered, scene.rest + pace * seconds, scene.rest * 0.1**seconds).astype(np.float32)
+    # What is seen for the first time may have only just come, however long ago the last frame was.
+    rested = scene.rest + pace * np.where(scene.rest > 0.01, seconds, min(seconds, HELD))
+    scene.rest = np.where(covered, rested, scene.rest * 0.1**seconds).astype(np.float32)
     # Whole objects join the scene, or a person who stands would lose their legs first.
     settled = objects.paint(objects.mean(scene.rest >= absorb) > 0.5)
 
     scene.age += clear * seconds
-    step = np.minimum(seconds / np.minimum(scene.age, memory), 1) * clear
+    step = np.minimum(seconds / np.minimum(scene.age, max(memory, FEWEST_FRAMES * seconds)), 1) * clear
     # Spread is for what is restless. A drift of light would raise it too, and dull the network for a while.
     scene.spread += step * (cv2.blur(np.minimum(distance, 3 * motion + 1), (3, 3)) - scene.spread)
     quick = (stale + clear * (ghost > 0.5)) * seconds / STALE_MEMORY

@@ -108,8 +108,8 @@ class SceneMethod(Method):
             sight = Sight(camera.warp(now, back, scene.background), *cells)
         scene.expose(sight.now, sight.clear)
         distance = deviation(sight.now, scene.background)
-        self._scene = self._watch.check(scene, now, distance, sight.motion, seconds)
-        if self._scene is not scene:
+        if successor := self._watch.successor(scene, now, sight, distance, seconds):
+            self._scene, self._watch = successor, Watch(scene)
             follower.pose, follower.clear = IDENTITY, None
         elif not self._watch.elsewhere:
             learn(scene, sight, distance, seconds, memory, absorb)

@@ -7,49 +7,58 @@ import numpy as np
 
 from moseg.arrays import Floats, Image
 from moseg.methods.scene.grid import deviation, edges
+from moseg.methods.scene.learning import Sight
 from moseg.methods.scene.memory import Memory
 
-WIDE = 0.25  # share of the picture
+WIDE, MOST = 0.25, 0.7  # shares of the picture
 LOST, FOUND = 0.3, 0.6  # shares of the scene's detail that are in view
 # In seconds.
+SUDDEN = 0.35  # from a wide change to the loss of the scene
 SUDDEN_PATIENCE = 0.25
 GRADUAL_PATIENCE = 3.0
 RECALL = 120.0  # for which the last scene is kept, since lights come back on and cameras return
 
 
 class Watch:
-    def __init__(self) -> None:
-        self.elsewhere = 0.0  # seconds for which the view has been a steady one of something else
-        self._lost = 0.0  # seconds for which the scene has been out of sight
-        self._fit = 1.0
-        self._patience = SUDDEN_PATIENCE
-        self._former: Memory | None = None
-        self._former_age = 0.0
+    def __init__(self, former: Memory | None = None):
+        self._former = former
+        self._sudden = False
+        # Seconds for which: this has watched; much has changed; the scene is lost; and the view is steady too.
+        self._age = self._wide = self._lost = self.elsewhere = 0.0
 
     @property
     def adrift(self) -> bool:
         """Whether the scene is out of sight, and not just behind something that passes."""
-        return self._lost > self._patience - SUDDEN_PATIENCE
+        return self._lost > (0 if self._sudden else GRADUAL_PATIENCE)
 
-    def check(self, scene: Memory, now: Image, distance: Floats, motion: Floats, seconds: float) -> Memory:
-        """Return the scene to go on with: this one, the one before it, or a new one."""
-        changed = scene.changed(distance)
-        last, self._fit = self._fit, _fit(scene, changed) if changed.mean() > WIDE else 1.0
-        if self._fit < LOST <= last:
-            self._patience = SUDDEN_PATIENCE if last > FOUND else GRADUAL_PATIENCE
-        steady = self._fit < LOST and np.mean(motion < distance / 6 + 2, where=changed) > 0.6
-        self.elsewhere = self.elsewhere + seconds if steady else 0
-        self._lost = self._lost + seconds if self._fit < LOST else 0
-        self._former_age += seconds
-        former = self._former if self._former_age < RECALL else None
-        if former and self._fit < FOUND < _fit(former, former.changed(deviation(now, former.background))):
-            return self._leave(scene, former)
-        return self._leave(scene, Memory.of(now)) if self.elsewhere > self._patience else scene
+    def successor(
+        self, scene: Memory, now: Image, sight: Sight, distance: Floats, seconds: float
+    ) -> Memory | None:
+        """Return the scene to go on with if it is not this one: the one before it, or a new one of `now`."""
+        self._age += seconds
+        # In a restless scene, only the network can tell what has changed.
+        changed = scene.changed(distance) | ((sight.clear < 0.5) & (distance > 12))
+        share = changed.mean()
+        if share < WIDE:
+            self._wide = self._lost = self.elsewhere = 0
+            return None
+        fit = _fit(scene, changed)
+        if not self._lost:
+            self._sudden = self._wide < SUDDEN
+        # Burnt-in text survives a cut, and in a plain scene it is much of the detail.
+        lost = fit < LOST or (self._sudden and share > MOST)
+        steady = np.mean(sight.motion < distance / 6 + 2, where=changed) > 0.6
+        self._wide += seconds
+        self._lost = self._lost + seconds if lost else 0
+        self.elsewhere = self.elsewhere + seconds if lost and steady else 0
+        if self._former and self._age < RECALL and fit < FOUND and _shows(now, self._former):
+            return self._former
+        patience = SUDDEN_PATIENCE if self._sudden else GRADUAL_PATIENCE
+        return Memory.of(now) if self.elsewhere > patience else None
 
-    def _leave(self, scene: Memory, new: Memory) -> Memory:
-        self._former, self._fit = scene, 1
-        self._former_age = self.elsewhere = self._lost = 0
-        return new
+
+def _shows(now: Image, scene: Memory) -> bool:
+    return _fit(scene, deviation(now, scene.background) > np.minimum(scene.spread * 2 + 6, 20)) > FOUND
 
 
 def _fit(scene: Memory, changed: Floats) -> float:

@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from moseg.arrays import Image, Mask, Size, size_of
@@ -13,6 +12,7 @@ from moseg.methods.scene.camera import IDENTITY
 from moseg.methods.scene.follower import LAG, SOON, Follower
 from moseg.methods.scene.grid import CELL, clear_of, deviation, is_blank, probability, shrink, working_size
 from moseg.methods.scene.learning import Sight, learn
+from moseg.methods.scene.mask import to_mask
 from moseg.methods.scene.memory import MEMORY, Memory
 from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, Network, Prediction, Weights
 from moseg.methods.scene.survey import ENOUGH, align, survey
@@ -29,9 +29,6 @@ MOVING_MEMORY = 0.3  # since parallax soon dates what a moving camera saw
 
 SURVEY_FRAMES = 24
 FAR = 0.06  # of the frame's length: a camera that has moved further takes the scene along
-SD = 1
-SG = 1.0
-BIAS = 0.0
 
 
 class SceneMethod(Method):
@@ -74,8 +71,7 @@ class SceneMethod(Method):
             self._keep_in_view(now, time)
         background = camera.warp(self._scene.background, follower.pose, now)
         spread = camera.warp(self._scene.spread, follower.pose, self._scene.spread, CELL)
-        found = self._network(now, before, background, cv2.dilate(spread, np.ones((SD, SD))) * SG)
-        self.debug = now, background, spread, found
+        found = self._network(now, before, background, spread)
         if rate != 0:
             self._unlearnt += interval
             if time >= self._update_due:
@@ -84,9 +80,7 @@ class SceneMethod(Method):
             if time >= self._detail_due and follower.pose is IDENTITY:
                 self._detail_due = time + DETAIL_EVERY
                 detail.gather(self._plate, image, self._scene.background)
-        # Enlarging the logits, not the mask, keeps edges smooth at any size.
-        levels = cv2.convertScaleAbs(np.maximum(found.foreground + BIAS, -8), alpha=16, beta=128)
-        return cv2.threshold(cv2.resize(levels, self._size), 128, 255, cv2.THRESH_BINARY)[1]
+        return to_mask(found.foreground, spread, self._size)
 
     def _keep_in_view(self, now: Image, time: float) -> None:
         """Move the scene to where the camera points, but seldom, since every move blurs it."""

@@ -1,0 +1,22 @@
+"""From the network's logits to a mask at the frame's size."""
+
+import cv2
+import numpy as np
+
+from moseg.arrays import Floats, Mask, Size, size_of
+
+STEPS = 8  # of a byte for one logit; 128 stands for 0
+SURE = 3.0  # the logit that an object should reach somewhere
+SURE_PER_SPREAD = 0.25  # and more where the scene is restless
+_NEAR = np.ones((15, 15), np.uint8)
+
+
+def to_mask(logits: Floats, spread: Floats, size: Size) -> Mask:
+    """Threshold more strictly where nothing nearby is sure, which drops flickers and keeps objects whole."""
+    levels = cv2.addWeighted(logits, STEPS, logits, 0, 128, dtype=cv2.CV_8U)
+    peaks = (cv2.dilate(levels, _NEAR)[::2, ::2] - np.float32(128)) / STEPS
+    shift = np.clip(peaks - SURE - SURE_PER_SPREAD * spread, -6, 1) * (STEPS / 2)
+    levels = cv2.add(levels, cv2.resize(shift, size_of(levels)), dtype=cv2.CV_8U)
+    # Enlarging before the threshold keeps edges smooth at any size.
+    mask = cv2.resize(levels, size)
+    return cv2.threshold(mask, 128, 255, cv2.THRESH_BINARY, mask)[1]

@@ -1,5 +1,6 @@
 import pytest
-from footage import street_clip, write_video
+from footage import program, street_clip, write_video
+from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="session")
@@ -10,6 +11,18 @@ def clip():
 @pytest.fixture(scope="session")
 def video(clip, tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("video") / "street.mp4", clip[0], options={"crf": "16"})
+
+
+@pytest.fixture
+def tab():
+    """A page in Chromium, which must raise no error and ask nothing of a network."""
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program("chromium", "google-chrome")).new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+        yield page
+    assert faults == []
 
 
 @pytest.fixture(autouse=True)

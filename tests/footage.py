@@ -1,12 +1,16 @@
 """Small videos for the tests, written with real codecs, and ways to score masks."""
 
+import os
+import shutil
 import subprocess
 import sys
 from fractions import Fraction
+from functools import lru_cache
 
 import av
 import cv2
 import numpy as np
+import pytest
 import street
 
 TICK = Fraction(1, 1000)
@@ -74,6 +78,33 @@ def street_clip(count, rate=25, start=1.0):
     views = [street.render(start + index / rate) for index in range(count)]
     frames = [cv2.resize(image, (320, 180), interpolation=cv2.INTER_AREA) for image, _ in views]
     return frames, [cv2.resize(mask, (320, 180), interpolation=cv2.INTER_NEAREST_EXACT) for _, mask in views]
+
+
+def crossings(seconds, spans, rate=25, times=None):
+    """Return frames of a quiet street at 320x180. In each (start, end) span a car crosses, always in view."""
+    frames = []
+    for time in np.arange(round(seconds * rate)) / rate if times is None else times:
+        shares = [(time - start) / (end - start) for start, end in spans if start - 1e-6 <= time < end - 1e-6]
+        frames.append(_street_with(tuple(round(60 + 520 * share) for share in shares)))
+    return frames
+
+
+@lru_cache(512)
+def _street_with(places):
+    cast = [street.Car(place, 290, 0, (45, 45, 185), 1.1) for place in places]
+    return cv2.resize(street.render(0, cast)[0], (320, 180), interpolation=cv2.INTER_AREA)
+
+
+def spans_of(events):
+    return np.array([(event.start, event.end) for event in events]).reshape(-1, 2)
+
+
+def program(*names):
+    """Return a system program that a test needs. Without it the test is skipped, but in CI it fails."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {names[0]}")
+    return found
 
 
 def f_measure(masks, truths):

@@ -83,8 +83,8 @@ def test_bad_input(make, cause):
 
 
 def test_a_password_is_not_repeated():
-    result = moseg_command("segment", "rtsp://admin:hunter2@127.0.0.1:9/door")
-    assert_refused(result, "rtsp")
+    result = moseg_command("segment", "gopher://admin:hunter2@127.0.0.1/door")
+    assert_refused(result, "gopher://127.0.0.1", "rtsp")
     assert "hunter2" not in result.stderr + result.stdout
 
 

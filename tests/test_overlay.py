@@ -1,13 +1,10 @@
 """The overlay keeps the source's timing, and plays in a real browser."""
 
-import os
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from footage import moseg_command, number_on, numbered, write_video
-from playwright.sync_api import sync_playwright
 
 from moseg.outputs.overlay import draw
 from moseg.video import open_source
@@ -36,16 +33,11 @@ def test_keeps_frames_and_times(overlay):
     assert [number_on(picture.image) for picture in pictures] == list(range(8))
 
 
-def test_plays_in_chromium(overlay):
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs Chromium")
+def test_plays_in_chromium(overlay, tab):
     page = Path("page.html").resolve()
     page.write_text(f'<video muted src="{overlay.name}"></video>')
-    with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=chromium).new_page()
-        tab.goto(page.as_uri())
-        width, height, duration, frames = tab.evaluate(PLAY)
+    tab.goto(page.as_uri())
+    width, height, duration, frames = tab.evaluate(PLAY)
     assert (width, height, frames) == (132, 98, 8)
     assert duration == pytest.approx(1.4, abs=0.07)
 

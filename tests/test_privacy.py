@@ -1,12 +1,11 @@
 """No run attempts a network connection, or leaves a tracking id behind."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
+from footage import program
 
 # Telemetry stays quiet where it sees these, which would make the tests pass for the wrong reason.
 CI_MARKS = {"CI", "GITHUB_ACTIONS", "JENKINS_URL", "TF_BUILD"}
@@ -14,12 +13,10 @@ CI_MARKS = {"CI", "GITHUB_ACTIONS", "JENKINS_URL", "TF_BUILD"}
 
 def network_calls(*arguments):
     """Run Python with every socket call made to fail, and return those on network addresses."""
-    if not shutil.which("strace") and not os.environ.get("CI"):
-        pytest.skip("needs strace")
     Path("home").mkdir(exist_ok=True)
     env = {name: value for name, value in os.environ.items() if name not in CI_MARKS}
     trace = [
-        "strace",
+        program("strace"),
         "-f",
         "--seccomp-bpf",
         "-o",
@@ -41,6 +38,10 @@ def test_the_watch_sees_an_attempt():
 def test_segment(video):
     assert network_calls("-m", "moseg", "segment", video) == (0, [])
     assert list(Path("home").iterdir()) == []
+
+
+def test_scan(video):
+    assert network_calls("-m", "moseg", "scan", video, "--out", "out") == (0, [])
 
 
 def test_a_playlist_cannot_reach_out():

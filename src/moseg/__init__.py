@@ -4,6 +4,7 @@ for frame in moseg.segment("door.mp4"):
     print(frame.index, frame.time, frame.mask.mean())
 
 mask = moseg.Segmenter().apply(bgr)
+events = moseg.scan("night.mp4")
 """
 
 from importlib import import_module
@@ -12,24 +13,37 @@ from typing import TYPE_CHECKING
 from moseg.errors import DamageWarning, FrameError, MosegError
 
 if TYPE_CHECKING:
+    from moseg.events.finder import Event
+    from moseg.objects import Objects
+    from moseg.scanning import Scan, Unread, scan
     from moseg.segmentation import Frame, Segmentation, segment
     from moseg.segmenter import Segmenter
     from moseg.video import Gap
 
 __all__ = [
     "DamageWarning",
+    "Event",
     "Frame",
     "FrameError",
     "Gap",
     "MosegError",
+    "Objects",
+    "Scan",
     "Segmentation",
     "Segmenter",
+    "Unread",
+    "scan",
     "segment",
 ]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `moseg --help` does not wait for OpenCV.
 _HOMES = {
+    "Event": "events.finder",
+    "Objects": "objects",
+    "Scan": "scanning",
+    "Unread": "scanning",
+    "scan": "scanning",
     "Frame": "segmentation",
     "Gap": "video",
     "Segmentation": "segmentation",

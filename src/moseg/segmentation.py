@@ -10,6 +10,8 @@ from moseg import methods
 from moseg.arrays import Image, Mask
 from moseg.errors import DamageWarning, MosegError
 from moseg.methods.base import Method, Settings
+from moseg.objects import Objects, find_objects
+from moseg.objects.tracker import Tracker
 from moseg.threads import ahead
 from moseg.video import Gap, Input, Source, open_source
 
@@ -24,6 +26,8 @@ class Frame:
     """uint8 BGR, upright."""
     mask: Mask = field(repr=False)
     """uint8, of the image's height and width: 255 where something moves, 0 elsewhere."""
+    objects: Objects
+    """The connected parts of the mask, with ids that last from frame to frame."""
 
 
 class Segmentation(Iterator[Frame]):
@@ -67,9 +71,9 @@ def segment(
     weights: str | os.PathLike[str] | None = None,
     absorb: float | None = None,
 ) -> Segmentation:
-    """Return a lazy iterator of `Frame`s for a video file, a folder of frames, or BGR arrays.
+    """Return a lazy iterator of `Frame`s for a video file, a folder of frames, a stream or BGR arrays.
 
-    With `live`, and for arrays that come from an iterator, no mask depends on a later frame. `fps` times
+    With `live`, and for streams and iterators, no mask depends on a later frame. `fps` times
     frames that carry no timestamps. `weights` and `absorb` are as for `Segmenter`.
 
     Raises `MosegError` at once for a source or setting that cannot be used. Each stretch that cannot be read
@@ -80,7 +84,7 @@ def segment(
 
 def _run(source: Source, method: Method, live: bool, gaps: list[Gap]) -> Generator[Frame, None, None]:
     pictures = ahead(source.read(gaps)) if source.rereadable else source.read(gaps)
-    index, warned = -1, 0
+    index, warned, tracker = -1, 0, Tracker()
     for index, (time, image) in enumerate(pictures):
         if index == 0 and (live or not source.rereadable):
             method.start(image)
@@ -89,7 +93,8 @@ def _run(source: Source, method: Method, live: bool, gaps: list[Gap]) -> Generat
         while warned < len(gaps) and gaps[warned].end <= time:
             _warn(source, gaps[warned])
             warned += 1
-        yield Frame(index, time, image, method.apply(image, time, None))
+        mask = method.apply(image, time, None)
+        yield Frame(index, time, image, mask, find_objects(mask, time, method, tracker))
     if index < 0:
         raise MosegError(f"{source.name}: holds no frames")
     for gap in gaps[warned:]:

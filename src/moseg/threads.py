@@ -11,10 +11,10 @@ T = TypeVar("T")
 DEPTH = 4
 
 
-def ahead(items: Iterator[T]) -> Generator[T, None, None]:
+def ahead(items: Iterator[T], depth: int = DEPTH) -> Generator[T, None, None]:
     """Yield the items, which another thread takes a few steps early. None of them may be None."""
     with ThreadPoolExecutor(1, "moseg-read") as pool:
-        coming = deque(pool.submit(next, items, None) for _ in range(DEPTH))
+        coming = deque(pool.submit(next, items, None) for _ in range(depth))
         while (item := coming.popleft().result()) is not None:
             coming.append(pool.submit(next, items, None))
             yield item

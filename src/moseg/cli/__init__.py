@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import moseg
-from moseg.cli import evaluate, segment, train
+from moseg.cli import evaluate, scan, segment, train
 from moseg.methods import DEFAULT, METHODS
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (segment.demo, segment.segment, evaluate.evaluate, train.train):
+for command in (segment.demo, segment.segment, scan.scan, scan.regions, evaluate.evaluate, train.train):
     app.command()(command)
 
 

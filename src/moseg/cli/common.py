@@ -1,5 +1,6 @@
 """Options and progress reporting that the commands share."""
 
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ import typer
 
 from moseg.methods import METHODS
 
+DAMAGED = 3  # exit status: results were written, but not for all of the input
 LOG_EVERY = 10.0  # seconds between lines of progress where there is no terminal
 
 Method = Annotated[str, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")]
@@ -25,6 +27,28 @@ Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 
 def tell(message: str) -> None:
     print(f"moseg: {message}", file=sys.stderr, flush=True)
+
+
+def print_places(places: dict[str, Path | None]) -> None:
+    for name, place in places.items():
+        if place:
+            print(f"{name + ':':12}{place}")
+
+
+@contextmanager
+def stop_on_signal(stop: Callable[[], None], live: bool) -> Iterator[None]:
+    """Ctrl-C is how a live run ends, so it finishes its files; a second one gives up at once."""
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        stop()
+
+    usual = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if live}
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

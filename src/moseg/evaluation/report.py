@@ -1,6 +1,5 @@
 """Scores as a table, as JSON and as CSV."""
 
-import csv
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from moseg.evaluation.metrics import mean
 from moseg.evaluation.scoring import Score
-from moseg.outputs.files import whole
+from moseg.outputs.files import whole, write_csv
 
 REPORT_FORMAT = 1
 HEADINGS = {
@@ -62,16 +61,4 @@ class Report:
             scratch.write_text(json.dumps({"format": REPORT_FORMAT, **vars(self)}, indent=2) + "\n")
 
     def write_csv(self, path: Path) -> None:
-        rows = [{name: _as_text(value) for name, value in row.items()} for row in self.rows()]
-        with (
-            whole(path) as scratch,
-            scratch.open("w", newline="", encoding="utf-8", errors="replace") as file,
-        ):
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
-
-
-def _as_text(value: object) -> object:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+        write_csv(path, list(self.rows()[0]), self.rows())

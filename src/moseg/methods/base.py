@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
-from moseg.arrays import Image, Mask, Size
+from moseg.arrays import Floats, Image, Mask, Size
 from moseg.video import Source
 
 State: TypeAlias = dict[str, NDArray[Any]]
@@ -44,6 +45,10 @@ class Method(ABC):
     @abstractmethod
     def apply(self, image: Image, time: float, rate: float | None) -> Mask:
         """Return the image's mask. `rate` is the share of it to learn: 0 for none, None for automatic."""
+
+    def confidence(self, boxes: Floats) -> Floats:
+        """Return how sure it is, from 0 to 1, of what the latest mask has in each box."""
+        return np.ones(len(boxes), np.float32)
 
     @abstractmethod
     def background(self) -> Image:

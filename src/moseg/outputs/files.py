@@ -1,15 +1,17 @@
 """Places to write: nothing is overwritten unasked, and no half-written file passes as whole."""
 
+import csv
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 
 from moseg.arrays import Image
-from moseg.errors import MosegError
+from moseg.errors import MosegError, OutputError
 
 
 def check_file(path: Path, overwrite: bool) -> None:
@@ -52,7 +54,7 @@ def whole(path: Path) -> Iterator[Path]:
     except OSError as error:
         if error.filename not in (None, str(scratch), f"file:{scratch}"):
             raise
-        raise MosegError(f"{path}: cannot be written: {error.strerror}") from None
+        raise OutputError(f"{path}: cannot be written: {error.strerror}") from None
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -60,6 +62,18 @@ def whole(path: Path) -> Iterator[Path]:
 def write_image(path: Path, image: Image, options: Sequence[int] = ()) -> None:
     with whole(path) as scratch:
         scratch.write_bytes(cv2.imencode(path.suffix, image, options)[1].data)
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> None:
+    with whole(path) as scratch, scratch.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows({name: _as_text(value) for name, value in row.items()} for row in rows)
+
+
+def _as_text(value: object) -> object:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
 def _check_writable(folder: Path) -> None:

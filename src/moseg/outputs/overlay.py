@@ -12,6 +12,7 @@ from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace
 
 from moseg.arrays import Image, Mask
+from moseg.objects import Objects
 from moseg.outputs.files import whole
 from moseg.video.source import DEFAULT_FPS
 
@@ -28,15 +29,23 @@ ENCODERS = {
 _TINT = np.column_stack([np.eye(3) * (1 - OPACITY), np.array(COLOUR) * OPACITY])
 
 
-def draw(image: Image, mask: Mask) -> Image:
-    """Return a copy of the image with the mask tinted and outlined."""
+def draw(image: Image, mask: Mask, objects: Objects | None = None) -> Image:
+    """Return a copy of the image with the mask tinted and outlined, and any objects boxed and numbered."""
     image = image.copy()
     outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     x, y, width, height = cv2.boundingRect(mask)
     if width:
         box = np.s_[y : y + height, x : x + width]
         cv2.copyTo(cv2.transform(image[box], _TINT), mask[box], image[box])
-    return cv2.drawContours(image, outlines, -1, COLOUR, 1 + len(image) // 700)
+    pen = 1 + len(image) // 700
+    for corners, track in (
+        zip(objects.xyxy.astype(int).tolist(), objects.tracker_id, strict=True) if objects else ()
+    ):
+        cv2.rectangle(image, corners[:2], corners[2:], (255, 255, 255), pen)
+        cv2.putText(
+            image, str(track), (corners[0], corners[1] - 3), 0, 0.4 * pen, (255, 255, 255), pen, cv2.LINE_AA
+        )
+    return cv2.drawContours(image, outlines, -1, COLOUR, pen)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from moseg.images import SUFFIXES
 from moseg.outputs import files
 from moseg.outputs.masks import is_mask_name, write_mask
 from moseg.outputs.overlay import ENCODERS, draw, video_writer
+from moseg.outputs.tracks import coco_writer, mot_writer
 from moseg.segmentation import Frame, Segmentation
 from moseg.threads import behind
 
@@ -19,6 +20,8 @@ class Results:
     masks: Path | None = None
     overlay: Path | None = None
     background: Path | None = None
+    mot: Path | None = None
+    coco: Path | None = None
 
     @classmethod
     def under(cls, folder: Path) -> "Results":
@@ -26,19 +29,22 @@ class Results:
 
     def claim(self, source: Path, overwrite: bool) -> None:
         """Check every place, and only then clear and make them, so that a refusal costs the user nothing."""
-        for path in filter(None, (self.masks, self.overlay, self.background)):
+        for path in filter(None, (self.masks, self.overlay, self.background, self.mot, self.coco)):
             if _same(path, source) or (path is self.background and _same(path.parent, source)):
                 raise MosegError(f"{path}: would write over or into the input")
         for file, suffixes in ((self.overlay, ENCODERS), (self.background, SUFFIXES - {".pbm", ".pgm"})):
-            if file is not None:
-                if file.suffix.lower() not in suffixes:
-                    raise MosegError(f"{file}: must end in one of {', '.join(sorted(suffixes))}")
-                files.check_file(file, overwrite)
+            if file and file.suffix.lower() not in suffixes:
+                raise MosegError(f"{file}: must end in one of {', '.join(sorted(suffixes))}")
+        singles = [file for file in (self.overlay, self.background, self.mot, self.coco) if file]
+        for file in singles:
+            files.check_file(file, overwrite)
+            if singles.count(file) > 1:
+                raise MosegError(f"{file}: is named for two outputs")
         if self.masks is not None:
             if any(_same(old, source) for old in files.check_folder(self.masks, is_mask_name, overwrite)):
                 raise MosegError(f"{self.masks}: would write over the input")
             files.claim_folder(self.masks, is_mask_name, overwrite)
-        for file in filter(None, (self.overlay, self.background)):
+        for file in singles:
             files.claim_file(file, overwrite)
 
     def write(self, run: Segmentation, on_frame: Callable[[Frame], object]) -> None:
@@ -49,7 +55,10 @@ class Results:
             if self.overlay:
                 add = stack.enter_context(video_writer(self.overlay, run.source.pixel_aspect))
                 writers.append(lambda frame: add(frame.time, draw(frame.image, frame.mask)))
-            sinks = [stack.enter_context(behind(writer)) for writer in writers]
+            for path, writer in ((self.mot, mot_writer), (self.coco, coco_writer)):
+                if path:
+                    writers.append(stack.enter_context(writer(path)))
+            sinks = [stack.enter_context(behind(each)) for each in writers]
             for frame in stack.enter_context(run):
                 for sink in sinks:
                     sink(frame)
@@ -59,4 +68,4 @@ class Results:
 
 
 def _same(path: Path, other: Path) -> bool:
-    return path.exists() and path.samefile(other)
+    return path.exists() and other.exists() and path.samefile(other)

@@ -1,6 +1,5 @@
 """A training run and its folder: checkpoint, curves and exported networks."""
 
-import csv
 import logging
 import math
 import os
@@ -23,7 +22,7 @@ from moseg.data.composites import SIDE
 from moseg.data.stills import Stills
 from moseg.errors import MosegError
 from moseg.methods.scene.network import SceneNetwork
-from moseg.outputs.files import claim_folder, whole
+from moseg.outputs.files import claim_folder, whole, write_csv
 from moseg.training.batches import Batches, check_batches
 from moseg.training.export import export
 from moseg.training.task import ROUND, NextRound, Recipe, SceneTask
@@ -148,10 +147,9 @@ class _Recorder(Callback):
 
 
 def _draw_curves(curves: list[dict[str, float]], out: Path) -> None:
-    with whole(out / "curves.csv") as path, path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(curves[0]))
-        writer.writeheader()
-        writer.writerows({key: round(value, 5) for key, value in point.items()} for point in curves)
+    write_csv(
+        out / "curves.csv", list(curves[0]), ({k: round(v, 5) for k, v in point.items()} for point in curves)
+    )
     figure = Figure(figsize=(9, 3.2), layout="constrained")
     for axes, names in zip(figure.subplots(1, 2), (("loss", "check_loss"), ("check_f",)), strict=True):
         for name in names:

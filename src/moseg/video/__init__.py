@@ -1,4 +1,4 @@
-"""Reading video files, folders of frames and arrays, all as a `Source`."""
+"""Reading video files, folders of frames, streams and arrays, all as a `Source`."""
 
 import math
 import os
@@ -10,6 +10,7 @@ from typing import TypeAlias
 from moseg.arrays import Image
 from moseg.errors import MosegError
 from moseg.video.frames import Arrays, Folder
+from moseg.video.inputs import is_stream
 from moseg.video.source import DEFAULT_FPS, Gap, Picture, Source
 
 __all__ = ["Gap", "Input", "Picture", "Source", "check_fps", "open_source"]
@@ -18,10 +19,14 @@ Input: TypeAlias = str | os.PathLike[str] | Iterable[Image]
 
 
 def open_source(source: Input, fps: float | None = None) -> Source:
-    """Open a video file, a folder of frames, or BGR arrays. `fps` times frames that carry no timestamps."""
+    """Open a file, a folder of frames, a live source or arrays. `fps` times frames without timestamps."""
     check_fps(fps)
     if not isinstance(source, str | os.PathLike):
         return Arrays(source, fps or DEFAULT_FPS)
+    if is_stream(os.fspath(source)):
+        from moseg.video.stream import Stream
+
+        return Stream(os.fspath(source), fps)
     path = Path(source)
     if path.is_dir():
         return Folder(path, fps or DEFAULT_FPS)
@@ -31,7 +36,7 @@ def open_source(source: Input, fps: float | None = None) -> Source:
         return VideoFile(path, fps)
     # An address may hold a password, so it is not repeated.
     if address := re.match(r"(\w{2,}):/", os.fspath(source)):
-        raise MosegError(f"{address[1]}://...: only files and folders can be read, not addresses")
+        raise MosegError(f"{address[1]}://...: give an address as text, with ://")
     raise MosegError(f"{path}: {'not a regular file' if path.exists() else 'no such file or folder'}")
 
 

@@ -7,7 +7,7 @@ without an error, and a hole in the timestamps alone may be a variable rate. So 
 import heapq
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -31,6 +31,7 @@ class Decoder:
         self.step = 1 / rate  # the latest spacing of frames
         tick = stream.time_base or Fraction(1)
         self._tick = tick.numerator, tick.denominator  # arithmetic on fractions is slow
+        self.origin = 0.0  # the time of the first frame to be decoded
         self._format = container.format.name.split(",")[0]
         stream.thread_type = "FRAME"  # with slice threads, H.264 does not flag the frames that it patches
         stream.codec_context.options = {"max_pixels": str(LARGEST_FRAME * 2)}
@@ -49,8 +50,8 @@ class Decoder:
     def expected_count(self) -> int | None:
         return self.stream.frames or round((self.container.duration or 0) / av.time_base / self.step) or None
 
-    def packets(self) -> Iterator[Packet]:
-        """Yield the video's packets, and note the ones that the demuxer passed over."""
+    def packets(self, record: Callable[[Packet], None] = lambda packet: None) -> Iterator[Packet]:
+        """Yield the video's packets, and note the ones that the demuxer passed over. Record all."""
         skips = _Skips(PACKING_BYTES.get(self._format, math.inf))
         count, avi_shift = 0, 0
         end = 0.0  # of any stream, since the container's duration covers them all
@@ -59,6 +60,7 @@ class Decoder:
             if packet.pts is not None and (tick := packet.time_base):
                 end = max(end, (packet.pts + (packet.duration or 0)) * tick.numerator / tick.denominator)
             if packet.stream is not self.stream:
+                record(packet)
                 continue
             lost = packet.is_corrupt
             if self._format == "avi" and (shift := self._avi_shift(packet)) is not None:
@@ -69,6 +71,7 @@ class Decoder:
             if lost or since is not None:
                 self._note_damage(packet, since)
             count += 1
+            record(packet)
             yield packet
         self._cut_short = self._shortfall(end, count, avi_shift)
         if self._cut_short or self._read_failed:
@@ -154,7 +157,7 @@ class Decoder:
         return self.seconds(frame.dts if self._format == "avi" else frame.pts)
 
     def _next_time(self) -> float:
-        return 0.0 if self._time is None else self._time + self.step
+        return self.origin if self._time is None else self._time + self.step
 
     def _note_damage(self, packet: "Packet | None" = None, since: float | None = None) -> None:
         if self._damaged_since is None:

@@ -1,22 +1,21 @@
 """Video files, through PyAV."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
-from moseg.arrays import Image
 from moseg.errors import MosegError
-from moseg.video.decoder import Decoder
-from moseg.video.source import DEFAULT_FPS, Gap, Picture, Source, check_size, pair_indices
+from moseg.video.container import Converter, choose_video
+from moseg.video.decoder import Decoder, Packet
+from moseg.video.source import DEFAULT_FPS, Gap, Picture, Shot, Source, pair_indices
+from moseg.video.tape import Tape
 
-TEXT_FORMATS = {"adf", "bin", "idf", "tty", "xbin"}  # FFmpeg would play a text file as ANSI art
 SAMPLE_PIXELS = 150 * 1920 * 1080  # sampling decodes about this much at most, so the first mask comes soon
 
 
@@ -27,12 +26,11 @@ class VideoFile(Source):
             first = next(decoder.frames(decoder.packets()), None)
             if first is None:
                 raise MosegError(f"{path}: none of its frames can be decoded")
-            self._stored = first[1].width, first[1].height
-            check_size(self._stored, self.name)
-            self._transposed, self._flip = _orientation(first[1])
+            self._convert = Converter(first[1], self.name)
+            self.size = self._convert.size
             aspect = decoder.stream.sample_aspect_ratio or Fraction(1)
             self.pixel_aspect = Fraction(aspect.numerator, aspect.denominator) ** (
-                -1 if self._transposed else 1
+                -1 if self._convert.transposed else 1
             )
             self.count = decoder.expected_count()
 
@@ -52,43 +50,22 @@ class VideoFile(Source):
         except av.FFmpegError:
             raise MosegError(f"{self.path}: not a video, or its header is damaged or missing") from None
         with container:
-            streams = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
-            if not streams or container.format.name in TEXT_FORMATS:
-                raise MosegError(f"{self.path}: holds no video")
-            best = container.streams.best("video")
-            stream = next((s for s in streams if s is best), streams[0])
-            if stream.codec_context is None:
-                raise MosegError(f"{self.path}: its video is in a codec that cannot be decoded")
-            check_size((stream.width, stream.height), self.name)
+            stream = choose_video(container, self.name)
             rate = self._fps or float(stream.guessed_rate or DEFAULT_FPS)
             yield Decoder(container, stream, rate, [] if gaps is None else gaps)
 
-    def _converter(self) -> Callable[[av.VideoFrame], Image]:
-        reformatter = VideoReformatter()  # kept, because setting one up costs more than using it
-
-        def convert(frame: av.VideoFrame) -> Image:
-            # The default filter takes a path that is four times slower, even with nothing to scale.
-            image: Image = reformatter.reformat(
-                frame, *self._stored, "bgr24", interpolation="FAST_BILINEAR", threads=1
-            ).to_ndarray()
-            if self._transposed:
-                image = cv2.transpose(image)
-            return np.ascontiguousarray(image) if self._flip is None else cv2.flip(image, self._flip)
-
-        return convert
-
-    def read(self, gaps: list[Gap]) -> Iterator[Picture]:
-        convert = self._converter()
+    def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
         with self._open(gaps) as decoder:
-            for time, frame in decoder.frames(decoder.packets()):
-                yield Picture(time, convert(frame))
+            tape = Tape(decoder.container, decoder.stream, decoder.step)
+            packets = decoder.packets(tape.add)
+            for time, frame in decoder.frames(_from(start, packets, tape, decoder) if start > 0 else packets):
+                yield Shot(time, partial(self._convert, frame), tape.take())
 
     def sample(self, count: int, span: float, lag: float) -> Iterator[tuple[Picture, Picture]]:
         # A pass over the packets costs little beside decoding, and unlike seeking it works in every format.
         keys, step = self._outline(span, count)
         pairs = pair_indices(len(keys), count, round(lag / step))
-        runs = _plan(keys, pairs, SAMPLE_PIXELS // math.prod(self._stored))
-        convert = self._converter()
+        runs = _plan(keys, pairs, SAMPLE_PIXELS // math.prod(self._convert.size))
         with self._open() as decoder:
             packets = enumerate(decoder.packets())
             for start, wanted in runs.items():
@@ -98,7 +75,7 @@ class VideoFile(Source):
                 frames = decoder.frames(_between(packets, start, max(ends)))
                 for index, (_, frame) in enumerate(frames, start):
                     if index in needed:
-                        held[index] = Picture(index * step, convert(frame))
+                        held[index] = Picture(index * step, self._convert(frame))
                     if index in ends:
                         yield held[ends[index]], held[index]
                         held = {key: picture for key, picture in held.items() if key > ends[index]}
@@ -117,6 +94,20 @@ class VideoFile(Source):
                 if elapsed > span and len(keys) >= fewest:
                     break
             return keys, elapsed / max(len(keys) - 1, 1) or decoder.step
+
+
+def _from(start: float, packets: Iterator[Packet], tape: Tape, decoder: Decoder) -> Iterator[Packet]:
+    """Pass over packets, without decoding them, up to the last key frame before `start`."""
+    held: list[Packet] = []
+    for packet in packets:
+        if packet.is_keyframe and tape.time <= start:
+            held, decoder.origin = [], tape.time
+            del tape.pieces[:-1]
+        held.append(packet)
+        if tape.time > start:
+            break
+    yield from held
+    yield from packets
 
 
 def _plan(keys: list[bool], pairs: list[tuple[int, int]], budget: int) -> dict[int, list[tuple[int, int]]]:
@@ -140,22 +131,9 @@ def _plan(keys: list[bool], pairs: list[tuple[int, int]], budget: int) -> dict[i
     return runs
 
 
-def _between(
-    packets: Iterable[tuple[int, "av.Packet[av.VideoStream]"]], start: int, end: int
-) -> Iterator["av.Packet[av.VideoStream]"]:
+def _between(packets: Iterable[tuple[int, Packet]], start: int, end: int) -> Iterator[Packet]:
     for index, packet in packets:
         if index >= start:
             yield packet
         if index >= end:
             return
-
-
-def _orientation(frame: av.VideoFrame) -> tuple[bool, int | None]:
-    """Return whether to transpose, and then how to `cv2.flip`, to show a frame as a player does."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
-        return False, None
-    (a, b, _), (c, d, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
-    transposed = abs(b) > abs(a)
-    across, down = (c < 0, b < 0) if transposed else (a < 0, d < 0)
-    return transposed, {(True, True): -1, (True, False): 1, (False, True): 0}.get((across, down))

@@ -1,16 +1,16 @@
 """Sources whose frames stand alone and come at a steady rate: arrays, and folders of images."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from moseg.arrays import Image, Size, size_of
+from moseg.arrays import Image, size_of
 from moseg.errors import FrameError, MosegError
 from moseg.images import image_sequence, read_image
-from moseg.video.source import Gap, Picture, Source, check_size, pair_indices
+from moseg.video.source import Gap, Picture, Shot, Source, check_size, pair_indices
 
 
 def as_bgr(frame: object, name: str = "frame") -> Image:
@@ -33,17 +33,20 @@ def as_bgr(frame: object, name: str = "frame") -> Image:
 class _Steady(Source):
     def __init__(self, fps: float):
         self.fps = fps
-        self._size: Size | None = None
 
     @abstractmethod
     def _load(self, index: int) -> Image | None:
         """Return a frame, or None if it is damaged."""
 
     def _picture(self, index: int, image: Image) -> Picture:
-        self._size = self._size or size_of(image)
-        if size_of(image) != self._size:
-            image = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA)
+        self.size = self.size or size_of(image)
+        if size_of(image) != self.size:
+            image = cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)
         return Picture(index / self.fps, image)
+
+    def _shot(self, index: int, image: Image) -> Shot:
+        picture = self._picture(index, image)
+        return Shot(picture.time, lambda: picture.image)
 
     def sample(self, count: int, span: float, lag: float) -> Iterator[tuple[Picture, Picture]]:
         total = min(self.count or 0, max(int(span * self.fps), count))
@@ -72,9 +75,9 @@ class Arrays(_Steady):
         assert isinstance(self._frames, Sequence | np.ndarray)
         return as_bgr(self._frames[index], f"frame {index}")
 
-    def read(self, gaps: list[Gap]) -> Iterator[Picture]:
+    def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
         for index, frame in enumerate(self._frames):
-            yield self._picture(index, as_bgr(frame, f"frame {index}"))
+            yield self._shot(index, as_bgr(frame, f"frame {index}"))
 
 
 class Folder(_Steady):
@@ -94,10 +97,11 @@ class Folder(_Steady):
         check_size(size_of(image), str(self.files[index]))
         return image
 
-    def read(self, gaps: list[Gap]) -> Iterator[Picture]:
-        for index, file in enumerate(self.files):
+    def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
+        first = int(np.clip(start * self.fps, 0, len(self.files) - 1))
+        for index, file in enumerate(self.files[first:], first):
             if (image := self._load(index)) is not None:
-                yield self._picture(index, image)
+                yield self._shot(index, image)
             elif gaps and gaps[-1].end == index / self.fps:
                 gaps[-1] = Gap(
                     gaps[-1].start, (index + 1) / self.fps, f"unreadable images, up to {file.name}"

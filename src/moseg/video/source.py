@@ -1,16 +1,19 @@
 """What every kind of input offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from moseg.arrays import Image, Size
 from moseg.errors import FrameError
+
+if TYPE_CHECKING:
+    from moseg.video.tape import Piece
 
 DEFAULT_FPS = 25.0
 LARGEST_SIDE = 16384
@@ -22,6 +25,18 @@ class Picture(NamedTuple):
     image: Image
 
 
+class Shot(NamedTuple):
+    """A frame whose image is made only if it is wanted."""
+
+    time: float
+    load: Callable[[], Image]
+    pieces: "list[Piece] | None" = None  # the packets read since the last shot, if they can be copied
+
+    def later(self, seconds: float) -> "Shot":
+        pieces = self.pieces and [piece._replace(time=piece.time + seconds) for piece in self.pieces]
+        return Shot(self.time + seconds, self.load, pieces)
+
+
 @dataclass(frozen=True)
 class Gap:
     """A stretch that was lost, or decoded only in part. Times are in seconds."""
@@ -29,6 +44,9 @@ class Gap:
     start: float
     end: float
     cause: str
+
+    def later(self, seconds: float) -> "Gap":
+        return Gap(self.start + seconds, self.end + seconds, self.cause)
 
     def __str__(self) -> str:
         return f"{self.start:.2f} s to {self.end:.2f} s ({self.cause})"
@@ -39,17 +57,29 @@ class Source(ABC):
 
     name: str
     count: int | None = None  # how many pictures to expect; a hint for progress bars
+    size: Size | None = None  # where it is known before reading
     rereadable = True
+    live = False
     strays: Sequence[Path] = ()  # images that lie beside the frames, and are not read
     pixel_aspect = Fraction(1)
 
     @abstractmethod
-    def read(self, gaps: list[Gap]) -> Iterator[Picture]:
-        """Yield every picture that can be read, from the start, and add what cannot to `gaps`."""
+    def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
+        """Yield every frame that can be read, at least from `start`, and add what cannot to `gaps`."""
 
-    @abstractmethod
+    def read(self, gaps: list[Gap]) -> Iterator[Picture]:
+        return (Picture(shot.time, shot.load()) for shot in self.shots(gaps))
+
     def sample(self, count: int, span: float, lag: float) -> Iterator[tuple[Picture, Picture]]:
         """Yield up to `count` pairs of pictures, about `lag` seconds apart, from the first `span` seconds."""
+        return iter(())
+
+    def parts(self) -> Sequence[tuple[float, str]]:
+        """Return when each of the files read so far begins, if several were joined."""
+        return ()
+
+    def stop(self) -> None:  # noqa: B027
+        """Make a live source end."""
 
 
 def pair_indices(total: int, count: int, lag: int) -> list[tuple[int, int]]:

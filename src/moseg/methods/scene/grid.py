@@ -55,7 +55,8 @@ def shrink(image: Image, size: Size) -> Image:
 
 
 def probability(logits: Floats) -> Floats:
-    return 1 / (1 + cv2.exp(np.minimum(-logits, 30)))
+    result: Floats = 1 / (1 + np.exp(np.minimum(-logits, 30)))
+    return result
 
 
 def clear_of(foreground: Floats) -> Floats:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from moseg.arrays import Image, Mask, Size, size_of
+from moseg.arrays import Floats, Image, Mask, Size, size_of
 from moseg.errors import MosegError
 from moseg.methods.base import Method, Settings, State
 from moseg.methods.scene import camera, detail
@@ -12,7 +12,7 @@ from moseg.methods.scene.camera import IDENTITY
 from moseg.methods.scene.follower import LAG, SOON, Follower
 from moseg.methods.scene.grid import CELL, clear_of, deviation, is_blank, probability, shrink, working_size
 from moseg.methods.scene.learning import Sight, learn
-from moseg.methods.scene.mask import to_mask
+from moseg.methods.scene.mask import confidence, to_mask
 from moseg.methods.scene.memory import MEMORY, Memory
 from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, Network, Prediction, Weights
 from moseg.methods.scene.survey import ENOUGH, align, survey
@@ -80,6 +80,7 @@ class SceneMethod(Method):
             if time >= self._detail_due and follower.pose is IDENTITY:
                 self._detail_due = time + DETAIL_EVERY
                 detail.gather(self._plate, image, self._scene.background)
+        self._logits = found.foreground
         return to_mask(found.foreground, spread, self._size)
 
     def _keep_in_view(self, now: Image, time: float) -> None:
@@ -109,6 +110,9 @@ class SceneMethod(Method):
             learn(scene, sight, distance, seconds, memory, absorb)
         unsettled = self._watch.adrift or self._scene.age.mean() < YOUNG
         self._update_due = self._time + (SOON if unsettled else UPDATE_EVERY)
+
+    def confidence(self, boxes: Floats) -> Floats:
+        return confidence(self._logits, boxes, self._size) if len(boxes) else super().confidence(boxes)
 
     def background(self) -> Image:
         return detail.sharpen(self._scene.background, self._plate)

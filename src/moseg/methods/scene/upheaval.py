@@ -23,7 +23,7 @@ class Watch:
     def __init__(self, former: Memory | None = None):
         self._former = former
         self._sudden = False
-        # Seconds for which: this has watched; much has changed; the scene is lost; and the view is steady too.
+        # Seconds for which: this has watched; much has changed; the scene is lost; the view is steady too.
         self._age = self._wide = self._lost = self.elsewhere = 0.0
 
     @property

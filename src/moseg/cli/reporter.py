@@ -1,0 +1,35 @@
+"""What `moseg scan` tells while it runs: progress for files, JSON lines for a live source."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from moseg.events.finder import Event, Part
+from moseg.events.watcher import Listener
+from moseg.outputs.tables import record
+from moseg.scanning import Scan, Unread
+from moseg.video.source import Shot
+
+
+class Reporter(Listener):
+    def __init__(self, scan: Scan, report: Callable[[int], None]):
+        self._scan, self._report, self._frames = scan, report, 0
+
+    def shot(self, shot: Shot, event: Event | None) -> None:
+        self._frames += 1
+        self._report(self._frames if len(self._scan.inputs) == 1 else len(self._scan.scanned))
+
+    def opened(self, event: Event) -> None:
+        self._line("start", {"source": event.source, "start": round(event.start, 3)})
+
+    def finished(self, event: Event) -> None:
+        self._line("event", record(event))
+
+    def lost(self, part: Part, cause: str) -> None:
+        self._line("unread", record(Unread(*part, cause)))
+
+    def _line(self, kind: str, values: dict[str, Any]) -> None:
+        if self._scan.live:
+            now = datetime.now().astimezone().isoformat(timespec="milliseconds")
+            print(json.dumps({"type": kind, **values, "reported": now}), flush=True)

@@ -1,0 +1,140 @@
+"""`moseg scan` and `moseg regions`."""
+
+import base64
+import json
+import warnings
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import moseg
+from moseg.cli.common import (
+    DAMAGED,
+    Fps,
+    Overwrite,
+    Quiet,
+    Weights,
+    print_places,
+    progress,
+    stop_on_signal,
+    tell,
+)
+from moseg.methods import DEFAULT, METHODS
+
+
+def _time(meaning: str, default: object) -> Any:
+    return typer.Option(metavar="TIME", help=f"{meaning}  [default: {default}]")
+
+
+def _shape(meaning: str) -> Any:
+    return typer.Option(metavar="SHAPE", help=f"{meaning}: x,y,width,height or x,y pairs. Repeatable.")
+
+
+def scan(
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="Files, folders, patterns, or one live source.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write JSON, CSV, clips and a report here.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the events as CSV.")] = None,
+    clips: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a clip of each event.")] = None,
+    overlays: Annotated[
+        bool, typer.Option("--overlays", help="Also write each clip with objects drawn on.")
+    ] = False,
+    highlights: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write all events as one video.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the settings below from TOML.")
+    ] = None,
+    region: Annotated[list[str] | None, _shape("Count movement only here")] = None,
+    exclude: Annotated[list[str] | None, _shape("Ignore movement here")] = None,
+    region_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="From `moseg regions` or DVR-Scan.")
+    ] = None,
+    min_duration: Annotated[str | None, _time("Drop shorter events.", 0.2)] = None,
+    min_area: Annotated[float | None, typer.Option(metavar="PIXELS", help="Ignore smaller objects.")] = None,
+    merge: Annotated[str | None, _time("Join events that are closer.", 2)] = None,
+    before: Annotated[str | None, _time("Start clips this much earlier.", 1.5)] = None,
+    after: Annotated[str | None, _time("End clips this much later.", 2)] = None,
+    start: Annotated[str | None, _time("Scan from here: seconds or H:MM:SS.", 0)] = None,
+    end: Annotated[str | None, _time("Scan up to here.", "the end")] = None,
+    join: Annotated[bool, typer.Option("--join", help="Take each folder's files as one recording.")] = False,
+    every_frame: Annotated[bool, typer.Option("--every-frame", help="Pass over no frame; slower.")] = False,
+    absorb: Annotated[str | None, _time("When a motionless object joins the scene.", 120)] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.  [default: {DEFAULT}]")
+    ] = None,
+    weights: Weights = None,
+    fps: Fps = None,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Find when something moved, in files or from a camera."""
+    given = dict(locals())
+    from moseg.cli.reporter import Reporter
+    from moseg.events.settings import ScanSettings
+    from moseg.outputs import tables
+    from moseg.outputs.findings import Findings
+
+    findings = Findings.of(out, csv, clips, highlights)
+    if overlays and not findings.clips:
+        raise moseg.MosegError("--overlays: needs --clips or --out")
+    chosen = {name: given[name] for name in ScanSettings.__dataclass_fields__ if given[name] is not False}
+    run = moseg.Scan(inputs, ScanSettings.of(config, chosen))
+    findings.claim(run.inputs, overwrite)
+    with (
+        progress(
+            "scanning", run.expected, "frames" if len(run.inputs) == 1 else "files", quiet or run.live
+        ) as report,
+        warnings.catch_warnings(action="ignore", category=moseg.DamageWarning),  # told in the results
+        stop_on_signal(run.stop, run.live),
+    ):
+        reporter = Reporter(run, report)
+        run.listeners.append(reporter)
+        findings.write(run, overlays, reporter.finished)
+    if not run.live:
+        print(json.dumps(tables.summary(run)) if as_json else tables.table(run))
+    if highlights and not len(run):
+        tell(f"{highlights}: not written, as there is no event")
+    if not (as_json or run.live):
+        print_places({name: place for name, place in vars(findings).items() if place and place.exists()})
+    for unread in run.unread if as_json and not run.live else ():
+        tell(str(unread))
+    if run.unread:
+        raise typer.Exit(DAMAGED)
+
+
+def regions(
+    source: Annotated[
+        str, typer.Argument(metavar="INPUT", help="A video, a folder of frames or a live source.")
+    ],
+    page: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path("regions.html"),
+    launch: Annotated[bool, typer.Option("--open/--no-open", help="Open it in the browser.")] = True,
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw regions for `scan` on a video's first frame, in the browser."""
+    import webbrowser
+
+    import cv2
+
+    from moseg.outputs.files import claim_file
+    from moseg.outputs.pages import write_page
+    from moseg.video import open_source
+
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise moseg.MosegError(f"{page}: must end in .html")
+    video = open_source(source)
+    claim_file(page, overwrite)
+    with closing(video.shots([])) as shots:
+        if (shot := next(shots, None)) is None:
+            raise moseg.MosegError(f"{video.name}: holds no frames")
+        picture = base64.b64encode(cv2.imencode(".jpg", shot.load())[1].data).decode()
+    write_page("regions.html", page, {"name": video.name, "picture": f"data:image/jpeg;base64,{picture}"})
+    print_places({"page": page})
+    if launch:
+        webbrowser.open(page.resolve().as_uri())

@@ -1,0 +1,1 @@
+"""From objects to events: when something moved."""

@@ -1,0 +1,167 @@
+"""Scanning one source."""
+
+import math
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+
+import cv2
+
+from moseg.arrays import Image, size_of
+from moseg.errors import MosegError
+from moseg.events.finder import Event, Finder, Part
+from moseg.events.pacer import FOLLOWING, Pacer
+from moseg.events.regions import Region, region_mask
+from moseg.events.settings import ScanSettings
+from moseg.methods.base import Method
+from moseg.objects import Objects, find_objects
+from moseg.objects.tracker import Tracker
+from moseg.threads import ahead
+from moseg.video import Gap, Source
+from moseg.video.source import DEFAULT_FPS, Shot
+
+RUN_UP = 3.0  # seconds before the start of a time range, in which the scene is learnt
+LONGEST_FRAME = 1.0  # seconds that one frame may stand for
+READ_AHEAD = 12  # frames; about as many as are decoded during one look
+
+
+class Listener:
+    """Something that follows a scan as it goes. Here an event's times still run on across joined files."""
+
+    def begin(self, source: Source) -> None: ...
+
+    def look(
+        self, image: Image, time: float, objects: Objects, counted: list[int], event: Event | None
+    ) -> None:
+        """The method has been shown a frame. `counted` are the rows of the objects that are in the event."""
+
+    def shot(self, shot: Shot, event: Event | None) -> None:
+        """Any frame has been dealt with. `event` is one that is under way, however short so far."""
+
+    def opened(self, event: Event) -> None: ...
+
+    def closed(self, event: Event) -> None:
+        """The event has ended, and so has the padding after it."""
+
+    def lost(self, part: Part, cause: str) -> None: ...
+
+    def end(self, start: float, end: float) -> None:
+        """The source has been scanned between these times."""
+
+    def abandon(self) -> None:
+        """The scan of this source is over, perhaps early."""
+
+
+class Watcher:
+    def __init__(
+        self,
+        source: Source,
+        method: Method,
+        settings: ScanSettings,
+        regions: Sequence[Region],
+        listeners: Sequence[Listener],
+    ):
+        self._source, self._method, self._settings = source, method, settings
+        self._regions, self._listeners = regions, listeners
+        self._finder, self._tracker = Finder(source.name, settings), Tracker()
+        self._pacer: Pacer | None = None
+        self._gaps: list[Gap] = []
+        self._open: deque[Event] = deque()
+        self._time, self._step = -math.inf, 1 / DEFAULT_FPS  # of the latest frame, and since the one before
+
+    def events(self) -> Generator[Event, None, None]:
+        settings, source = self._settings, self._source
+        first = settings.start - max(RUN_UP, settings.before)
+        shots = source.shots(self._gaps, first)
+        for listener in self._listeners:
+            listener.begin(source)
+        try:
+            with closing(shots), closing(shots if source.live else ahead(shots, READ_AHEAD)) as stream:
+                for shot in stream:
+                    if shot.time >= settings.end:
+                        break
+                    self._take(shot, shot.time >= first)
+                    yield from self._release(shot.time)
+            end = min(self._time + self._step, settings.end)
+            self._report_gaps()
+            if end <= settings.start:
+                cause = f"ends at {end:.2f} s, before the start of the scan" if end > 0 else "holds no frames"
+                raise MosegError(f"{source.name}: {cause}")
+            self._finder.finish(end)
+            yield from self._release(math.inf)
+            for listener in self._listeners:
+                listener.end(settings.start, end)
+        finally:
+            for listener in self._listeners:
+                listener.abandon()
+
+    def _take(self, shot: Shot, in_range: bool) -> None:
+        finder, hole = self._finder, shot.time - self._time
+        if hole > LONGEST_FRAME and self._gaps:  # what was followed is not known to have stayed
+            finder.following = False
+        elif hole < math.inf:
+            self._step = min(hole, LONGEST_FRAME)
+        self._time = shot.time
+        self._report_gaps()
+        finder.expire(shot.time)
+        if in_range and (
+            self._pacer is None or self._pacer.wants_glance(shot.time, finder.following, finder.doubting)
+        ):
+            self._glance(shot.load(), shot.time)
+        if finder.event and finder.long_enough and finder.event not in self._open:
+            self._open.append(finder.event)
+            for listener in self._listeners:
+                listener.opened(finder.event)
+        for listener in self._listeners:
+            listener.shot(shot, finder.event)
+
+    def _glance(self, image: Image, time: float) -> None:
+        finder = self._finder
+        if self._pacer is None:
+            self._region = region_mask(self._regions, size_of(image), self._source.name)
+            self._pacer = Pacer(self._region, self._settings.every_frame, time - self._step)
+            self._method.start(image)
+        unseen = min(max(time - self._pacer.glanced - self._step, 0), FOLLOWING)
+        if not self._pacer.wants_look(image, time, finder.following or finder.doubting):
+            return
+        mask = self._method.apply(image, time, None)
+        if self._pacer.flashed:
+            finder.flash(time)
+        if time >= self._settings.start:
+            mask = mask if self._region is None else cv2.bitwise_and(mask, self._region)
+            objects = find_objects(mask, time, self._method, self._tracker)
+            finder.see(objects, time, self._step, unseen)
+            for listener in self._listeners:
+                listener.look(image, time, objects, finder.counted, finder.event)
+
+    def _report_gaps(self) -> None:
+        while self._gaps:
+            gap = self._gaps.pop(0)
+            if gap.end >= self._settings.start and gap.start <= self._settings.end:
+                for part in self._parts(gap.start, gap.end):
+                    for listener in self._listeners:
+                        listener.lost(part, gap.cause)
+
+    def _release(self, time: float) -> Iterator[Event]:
+        """Give out the events that are over, with their times counted from their own file's start."""
+        while (
+            self._open
+            and self._open[0] is not self._finder.event
+            and time > self._open[0].end + self._settings.after
+        ):
+            event = self._open.popleft()
+            for listener in self._listeners:
+                listener.closed(event)
+            event.parts, length = self._parts(event.start, event.end), event.end - event.start
+            event.source, event.start, _ = event.parts[0]
+            event.end = event.start + length
+            yield event
+
+    def _parts(self, start: float, end: float) -> list[Part]:
+        files = list(self._source.parts()) or [(0.0, self._source.name)]
+        ends = [*(base for base, _ in files[1:]), math.inf]
+        return [
+            Part(name, max(start - base, 0), min(end, until) - base)
+            for (base, name), until in zip(files, ends, strict=True)
+            if start < until and (end > base or start >= base)
+        ]

@@ -1,0 +1,81 @@
+"""Objects as MOT CSV and as COCO JSON, written as they come."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from moseg.arrays import Mask
+from moseg.outputs.files import whole
+from moseg.segmentation import Frame
+
+COCO_FORMAT = 1
+
+
+@contextmanager
+def mot_writer(path: Path) -> Iterator[Callable[[Frame], None]]:
+    """In MOTChallenge's format, frames and pixels count from 1."""
+    with whole(path) as scratch, scratch.open("w") as file:
+
+        def add(frame: Frame) -> None:
+            found = frame.objects
+            for track, box, confidence in zip(found.tracker_id, found.xyxy, found.confidence, strict=True):
+                x, y, right, bottom = box.astype(int)
+                place = f"{x + 1},{y + 1},{right - x},{bottom - y}"
+                file.write(f"{frame.index + 1},{track},{place},{confidence:.3f},-1,-1,-1\n")
+
+        yield add
+
+
+@contextmanager
+def coco_writer(path: Path) -> Iterator[Callable[[Frame], None]]:
+    with (
+        whole(path) as scratch,
+        scratch.open("w") as file,
+        tempfile.TemporaryFile("w+", dir=path.parent) as images,
+    ):
+        count = 0
+
+        def add(frame: Frame) -> None:
+            nonlocal count
+            number, (height, width), found = frame.index + 1, frame.mask.shape, frame.objects
+            image = {"id": number, "file_name": f"{number:06d}.png", "width": width, "height": height}
+            images.write(",\n" * (number > 1) + json.dumps(image | {"time": round(frame.time, 6)}))
+            for row, crop in enumerate(found.crops):
+                count += 1
+                x, y = found.xyxy[row, :2].astype(int).tolist()
+                note = {
+                    "id": count,
+                    "image_id": number,
+                    "category_id": 1,
+                    "iscrowd": 0,
+                    "area": int(found.area[row]),
+                }
+                rest = {
+                    "bbox": [x, y, *crop.shape[::-1]],
+                    "score": round(float(found.confidence[row]), 3),
+                    "track_id": int(found.tracker_id[row]),
+                    "segmentation": {"size": [height, width], "counts": _runs(crop, x, y, height, width)},
+                }
+                file.write(",\n" * (count > 1) + json.dumps(note | rest))
+
+        head = {"info": {"moseg_format": COCO_FORMAT}, "categories": [{"id": 1, "name": "moving"}]}
+        file.write(json.dumps(head)[:-1] + ', "annotations": [\n')
+        yield add
+        file.write('\n], "images": [\n')
+        images.seek(0)
+        shutil.copyfileobj(images, file)
+        file.write("\n]}\n")
+
+
+def _runs(crop: Mask, x: int, y: int, height: int, width: int) -> list[int]:
+    """Return COCO's lengths of alternating runs, column by column, starting with one of background."""
+    columns = np.zeros((crop.shape[1], height), bool)
+    columns[:, y : y + len(crop)] = crop.T
+    changes = np.flatnonzero(np.diff(columns.ravel(), prepend=False, append=False)) + x * height
+    runs: list[int] = np.trim_zeros(np.diff(changes, prepend=0, append=width * height), "b").tolist()
+    return runs

@@ -1,0 +1,46 @@
+"""A recorder's consecutive files as one source."""
+
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from moseg.arrays import Image, Size, size_of
+from moseg.errors import MosegError
+from moseg.video.file import VideoFile
+from moseg.video.source import Gap, Shot, Source
+
+
+class Joined(Source):
+    rereadable = False
+
+    def __init__(self, paths: Sequence[Path], fps: float | None):
+        self.name, self._paths, self._fps = str(paths[0]), paths, fps
+        self._starts: list[tuple[float, str]] = []
+
+    def parts(self) -> Sequence[tuple[float, str]]:
+        return self._starts
+
+    def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
+        base = 0.0
+        for path in self._paths:
+            try:
+                source = VideoFile(path, self._fps)
+            except MosegError as error:
+                gaps.append(Gap(base, base, str(error)))
+                continue
+            self.size = self.size or source.size
+            self._starts.append((base, source.name))
+            own: list[Gap] = []
+            last = step = 0.0
+            for shot in source.shots(own, start - base):
+                last, step = shot.time, shot.time - last if shot.time - last < 1 else step
+                yield shot.later(base)._replace(load=partial(_fit, shot.load, self.size))
+            gaps += [gap.later(base) for gap in own]
+            base += max([last + (step or 0.04), *(gap.end for gap in own)])
+
+
+def _fit(load: Callable[[], Image], size: Size | None) -> Image:
+    image = load()
+    return image if size in (None, size_of(image)) else cv2.resize(image, size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,176 @@
+"""Live input: RTSP, HTTP, a webcam, standard input. An address may hold a password, so it is never shown."""
+
+import queue
+import re
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from functools import partial
+from time import monotonic
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from moseg.errors import MosegError
+from moseg.video.container import Converter, choose_video
+from moseg.video.decoder import Decoder, Packet
+from moseg.video.source import DEFAULT_FPS, Gap, Shot, Source
+from moseg.video.tape import Tape
+
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+QUEUED = 1000  # packets
+# In seconds.
+TIMEOUTS = (10.0, 5.0)  # to connect, and to wait for data
+RETRY = 1.0
+SKIP_FRAMES = 0.5  # this far behind, frames are decoded but not given out
+SKIP_PACKETS = 2.0  # and this far, not even decoded
+NOTICEABLE = 0.3  # skipping for longer is reported as a gap
+
+
+def public_name(address: str) -> str:
+    """Return the scheme and host alone, since cameras take passwords in the path and the query too."""
+    if "://" not in address:
+        return "standard input" if address == "-" else address
+    plain = re.fullmatch(r"(\w+://)(?:[^/?#]*@)?((?:[\w.-]+|\[[\w:]+\])(?::\d+)?)(?:[/?][^@]*)?", address)
+    return plain[1] + plain[2] if plain else f"{address.partition(':')[0]}://camera"
+
+
+class Stream(Source):
+    rereadable = False
+    live = True
+
+    def __init__(self, address: str, fps: float | None = None):
+        self._address, self._fps, self.name = address, fps, public_name(address)
+        scheme = address.partition("://")[0].lower()
+        if "://" in address and scheme not in SCHEMES:
+            raise MosegError(f"{self.name}: an address must start with one of {', '.join(SCHEMES)}")
+        self._address = scheme + address[len(scheme) :] if "://" in address else address
+        self._stopping = threading.Event()
+        self._container = self._connect()
+        # A file on a web server ends, and waits for a slow reader.
+        self._finite = scheme.startswith("http") and bool(self._container.duration)
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _connect(self) -> InputContainer:
+        piped = self._address == "-"
+        options = {"rtsp_transport": "tcp", "analyzeduration": "1000000"}
+        try:
+            container = av.open(
+                "pipe:0" if piped else self._address,
+                format="v4l2" if self._address.startswith("/dev/video") else None,
+                container_options=options | ({"protocol_whitelist": "pipe"} if piped else {}),
+                timeout=None if piped else TIMEOUTS,
+                metadata_errors="ignore",
+            )
+        except av.FFmpegError as error:
+            raise MosegError(f"{self.name}: cannot be read: {error.strerror}") from None
+        choose_video(container, self.name)
+        return container
+
+    def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
+        convert: Converter | None = None
+        base = end = 0.0
+        while True:
+            link = _Link(self._container, self.name, self._fps, self._stopping, patient=self._finite)
+            reported, due = 0, base
+            try:
+                for time, frame in link.decoder.frames(link.packets()):
+                    gaps += [gap.later(base) for gap in link.decoder.gaps[reported:]]
+                    reported, time, convert = (
+                        len(link.decoder.gaps),
+                        time + base,
+                        convert or Converter(frame, self.name),
+                    )
+                    end = time + min(link.decoder.step, NOTICEABLE)
+                    if link.delay() > SKIP_FRAMES:
+                        link.skipped = True
+                        continue
+                    if link.skipped and time - due > NOTICEABLE:
+                        gaps.append(Gap(due, time, "the machine was too slow"))
+                    link.skipped, due = False, end
+                    yield Shot(time - base, partial(convert, frame), link.tape.take()).later(base)
+            finally:
+                link.close()
+            gaps += [gap.later(base) for gap in link.decoder.gaps[reported:]]
+            if link.skipped and end - due > NOTICEABLE:
+                gaps.append(Gap(due, end, "the machine was too slow"))
+            if self._stopping.is_set() or self._finite or self._address == "-":
+                if self._finite and not self._stopping.is_set() and end < link.length - 1:
+                    gaps.append(Gap(end, link.length, "the connection was lost"))
+                return
+            self._reconnect()
+            base = end + monotonic() - link.arrived
+            gaps.append(Gap(end, base, "the connection was lost"))
+            end = base
+            if self._stopping.is_set():
+                return
+
+    def _reconnect(self) -> None:
+        while not self._stopping.wait(RETRY):
+            with suppress(MosegError):
+                self._container = self._connect()
+                return
+
+
+class _Link:
+    """One connection. A thread takes packets as they come, so that the delay can be known."""
+
+    def __init__(
+        self,
+        container: InputContainer,
+        name: str,
+        fps: float | None,
+        stopping: threading.Event,
+        patient: bool,
+    ):
+        video = choose_video(container, name)
+        self.decoder = Decoder(container, video, fps or float(video.guessed_rate or DEFAULT_FPS), [])
+        self.tape = Tape(container, video, self.decoder.step)
+        self.length = (container.duration or 0) / av.time_base
+        self.skipped = False
+        self.arrived = self._began = monotonic()  # when the latest packet taken had come in
+        self._stopping, self._patient, self._closed = stopping, patient, False
+        self._queue: queue.Queue[tuple[float, Any]] = queue.Queue(QUEUED)
+        self._thread = threading.Thread(target=self._receive, name="moseg-receive", daemon=True)
+        self._thread.start()
+
+    def _receive(self) -> None:
+        with suppress(av.FFmpegError, IndexError):
+            for packet in self.decoder.container.demux():
+                while packet.size and not self._closed:
+                    with suppress(queue.Full):
+                        self._queue.put((monotonic(), packet), timeout=0.1)
+                        break
+                if self._closed:
+                    return
+
+    def delay(self) -> float:
+        """A recording that is piped in waits long in the queue, but is not behind the clock."""
+        now = monotonic()
+        return 0 if self._patient else min(now - self.arrived, now - self._began - self.tape.time)
+
+    def packets(self) -> Iterator[Packet]:
+        started = waiting = False
+        while not self._stopping.is_set() and (self._thread.is_alive() or not self._queue.empty()):
+            try:
+                self.arrived, packet = self._queue.get(timeout=0.1)
+            except queue.Empty:
+                continue
+            is_video = packet.stream is self.decoder.stream
+            started = started or (is_video and packet.is_keyframe)
+            if started:
+                self.tape.add(packet)
+            if started and is_video:
+                waiting = self.delay() > SKIP_PACKETS or (waiting and not packet.is_keyframe)
+                self.skipped |= waiting
+                if not waiting:
+                    yield packet
+
+    def close(self) -> None:
+        self._closed = True
+        self._thread.join(1)
+        if not self._thread.is_alive():  # or else it is still waiting for data, and closes when it is freed
+            self.decoder.container.close()

@@ -1,0 +1,171 @@
+"""What a scan writes: clips, highlights, tables and pages."""
+
+import csv
+import json
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import pytest
+from footage import assert_refused, crossings, moseg_command, silence, write_images, write_video
+
+import moseg
+from moseg.outputs.pages import write_page
+from moseg.video import open_source
+
+SPANS = [(4, 5), (9, 10)]
+PLAYING = "() => player.currentTime > Number(player.src.split('#t=')[1]) + 0.1 && player.videoWidth > 0"
+
+
+def packets(path, kind="video"):
+    with av.open(f"file:{path}") as container:
+        return [bytes(packet) for packet in container.demux(**{kind: 0}) if packet.size]
+
+
+def assert_holds(event, length=1):
+    """The car must be in the clip from `clip_offset`, with the padding around it."""
+    gaps = []
+    pictures = list(open_source(event.clips[0]).read(gaps))
+    times = np.array([time for time, _ in pictures])
+    with_car = times[[cv2.absdiff(image, pictures[0].image)[120:150].mean() > 3 for _, image in pictures]]
+    assert (gaps, len(event.clips)) == ([], 1)
+    assert with_car[0] == pytest.approx(event.clip_offset, abs=0.15)
+    assert with_car[-1] - with_car[0] == pytest.approx(length - 0.04, abs=0.02)
+    assert with_car[0] > 1.4
+    assert times[-1] - with_car[-1] == pytest.approx(2, abs=0.45)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "copied"),
+    [
+        ("a.mp4", "libx264", True),
+        ("a.mkv", "libx264", True),
+        ("a.ts", "libx264", False),  # copied, but framed differently
+        ("a.mov", "libx265", True),
+        ("a.webm", "libvpx", True),
+        ("a.avi", "mjpeg", True),
+        ("a.avi", "libx264", False),
+        ("a.h264", "libx264", False),
+    ],
+)
+def test_clips(name, codec, copied):
+    sound = Path(name).suffix in (".mp4", ".mkv", ".ts", ".mov")
+    pixels = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+    options = {"g": "60", "b": "1M"}
+    write_video(
+        Path(name),
+        crossings(13, SPANS),
+        codec=codec,
+        pix_fmt=pixels,
+        options=options,
+        prepare=silence(13) if sound else None,
+    )
+    events = moseg.scan(name, clips="clips")
+    for event in events:
+        assert_holds(event)
+        assert not copied or set(packets(event.clips[0])) <= set(packets(name))
+        with av.open(event.clips[0]) as clip:
+            assert len(clip.streams.audio) == sound
+            assert not sound or sum(f.samples for f in clip.decode(audio=0)) / 8000 > 4
+    assert len(events) == len(list(Path("clips").iterdir())) == 2
+
+
+def test_a_clip_from_frames_with_a_long_minimum_duration():
+    folder = write_images(Path("frames"), crossings(12, [(3, 9)]), "{}.bmp")
+    assert_holds(moseg.scan(folder, clips="clips", min_duration=5)[0], 6)
+
+
+def test_a_clip_spans_joined_files_and_stays_upright():
+    frames = [np.rot90(frame, -1).copy() for frame in crossings(8, SPANS)]
+    for name, part in (("1.mp4", frames[:110]), ("2.mp4", frames[110:])):
+        write_video(
+            Path(name),
+            part,
+            prepare=lambda c, video: video.set_display_rotation(90) or silence(4.4)(c, video),
+        )
+    assert_holds(moseg.scan("*.mp4", join=True, clips="clips")[0])
+
+
+def test_overlays_highlights_and_csv():
+    write_video(Path("=1+1.mp4"), crossings(13, SPANS))
+    write_video(Path("tall.mp4"), [cv2.resize(frame, (200, 240)) for frame in crossings(8, SPANS)])
+    arguments = "scan", "=1+1.mp4", "tall.mp4", "--out", "out", "--overlays", "--highlights", "all.mp4"
+    assert moseg_command(*arguments).returncode == 0
+    rows = list(csv.DictReader(Path("out/events.csv").read_text().splitlines()))
+    assert [row["source"] for row in rows] == ["'=1+1.mp4", "'=1+1.mp4", "tall.mp4"]
+    plain, drawn = (
+        [p.image for p in open_source(rows[0]["clip"].replace(".mp4", end)).read([])]
+        for end in (".mp4", "-overlay.mp4")
+    )
+    change = [cv2.absdiff(a, b)[115:150].mean() for a, b in zip(plain, drawn, strict=True)]
+    assert change[112] > change[50] + 3
+    assert list(open_source("all.mp4").read([]))[-1].time == pytest.approx(3 * 4.5, abs=1)
+    assert_refused(moseg_command(*arguments), "--overwrite")
+    assert_refused(moseg_command("scan", "tall.mp4", "--highlights", "tall.mp4", "--overwrite"), "an input")
+
+
+def test_report(tab):
+    frames, hostile = crossings(13, SPANS), "<img src=x onerror=throw(1)> #é%41.mp4"
+    write_video(Path(hostile), frames)
+    write_video(Path("b.mp4"), frames[:200], codec="libx265")
+    write_video(Path("c.avi"), frames[:200], codec="mjpeg", pix_fmt="yuvj420p")
+    assert moseg_command("scan", hostile, "b.mp4", "c.avi", "--out", "first").returncode == 0
+    tab.goto((Path("first").rename("moved").resolve() / "report.html").as_uri())
+    assert tab.inner_text("h1") == "4 event(s)"
+    assert tab.inner_text(".source b") == hostile
+    tab.wait_for_function("() => [...document.querySelectorAll('.event img')].every(i => i.naturalWidth)")
+    tab.click(".event")
+    for number in range(1, 5):
+        assert tab.inner_text("#caption").startswith(f"{number} of 4")
+        tab.wait_for_function(PLAYING)
+        tab.keyboard.press("ArrowRight")
+    timeline = tab.locator(".timeline").first
+    timeline.click(position={"x": timeline.bounding_box()["width"] * 0.75, "y": 20})
+    assert tab.inner_text("#caption").startswith("2 of 4")
+    heat = cv2.absdiff(cv2.imread("moved/report/heat0001.jpg"), frames[0])
+    assert heat[125:140].mean() > 5 * heat[:100].mean()
+
+
+def test_report_with_2000_events_loads_only_what_shows(tab):
+    event = {"source": "a.mp4", "length": 5, "seek": 0, "timeline": 0, "videos": ["a.mp4"]}
+    events = [event | {"start": 40 * n, "at": 40 * n, "thumbnail": f"{n}.jpg"} for n in range(2000)]
+    source = {
+        "name": "a.mp4",
+        "start": 0,
+        "end": 80000,
+        "bin": 256,
+        "activity": [1] * 300,
+        "unread": [],
+        "heat": "h.jpg",
+    }
+    write_page("report.html", Path("report.html"), {"events": events, "sources": [source], "unread": []})
+    asked = []
+    tab.on("request", lambda request: asked.append(request))
+    tab.goto(Path("report.html").resolve().as_uri())
+    tab.keyboard.press("End")
+    tab.keyboard.press("ArrowLeft")
+    assert tab.inner_text("#caption").startswith("1999 of 2000 · a.mp4 · 22:12:00")
+    assert 0 < tab.locator("[aria-current]").bounding_box()["y"] < tab.viewport_size["height"]
+    assert len(asked) < 400
+
+
+def test_drawing_regions(tab):
+    write_video(Path("a.mp4"), crossings(7, SPANS))
+    assert moseg_command("regions", "a.mp4", "--no-open").returncode == 0
+    tab.goto(Path("regions.html").resolve().as_uri())
+    tab.wait_for_function("() => canvas.width == 320")
+    box = tab.locator("canvas").bounding_box()
+    tab.mouse.move(box["x"] + 10, box["y"] + 100)
+    tab.mouse.down()
+    tab.mouse.move(box["x"] + 400, box["y"] + 170)
+    tab.mouse.up()
+    tab.check("#exclude")
+    for x, y in ((1, 50), (188, 50), (188, 178), (1, 178), (2, 51)):
+        tab.mouse.click(box["x"] + x, box["y"] + y)
+    with tab.expect_download() as download:
+        tab.click("#save")
+    text = Path(download.value.path()).read_text()
+    assert text == "10 100 319 100 319 170 10 170\nexclude 1 50 188 50 188 178 1 178\n"
+    result = moseg_command("scan", "a.mp4", "--json", "--region-file", download.value.path())
+    assert json.loads(result.stdout)["events"][0]["start"] == pytest.approx(4.5, abs=0.15)

@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -11,6 +10,8 @@ from pathlib import Path
 from statistics import fmean, median
 
 import cv2
+import scanning
+from measuring import MOSEG, process, row
 from peers import CONTENDERS
 
 import moseg
@@ -21,19 +22,14 @@ from moseg.video import open_source
 
 TIMED_FRAMES = 400
 ROUNDS = 3
-MOSEG = [sys.executable, "-m", "moseg"]
 
 
 def frames(path):
     return (picture.image for picture in open_source(path).read([]))
 
 
-def row(name, *cells):
-    print(f"{name:34}" + "".join(f"{cell:>13}" for cell in cells), flush=True)
-
-
 def accuracy(folder):
-    row(f"\nF on {folder.name}".ljust(35), "moseg", *CONTENDERS)
+    row(f"\nF on {folder.name}", "moseg", *CONTENDERS)
     table = []
     for video in find_videos(folder):
         runs = [computed_masks(moseg.segment(video.input))]
@@ -54,72 +50,51 @@ def apply_speed(path):
         for frame in clip[1:]:
             apply(frame)
         rates[name].append((len(clip) - 1) / (time.perf_counter() - started))
-    row(f"\napply at 320x240: {path.parent.name}/{path.name}".ljust(35), "frames/s", "moseg's lead")
+    row(f"\napply at 320x240: {path.parent.name}/{path.name}", "frames/s", "moseg's lead")
     for name, measured in rates.items():
         row(f"  {name}", f"{median(measured):.0f}", f"{median(rates['moseg, live']) / median(measured):.1f}x")
 
 
-def process(*command):
-    """Run a command that takes a folder for masks last. Return seconds, seconds to a mask, masks and MB."""
-    with tempfile.TemporaryDirectory() as folder:
-        started, first = time.perf_counter(), None
-        child = subprocess.Popen([*command, folder], stdout=subprocess.DEVNULL)
-        peak = 0
-        while child.poll() is None:
-            if first is None and Path(folder, "bin000001.png").exists():
-                first = time.perf_counter() - started
-            # Linux only. getrusage would count the pages that the child shared with us before it started.
-            status = Path(f"/proc/{child.pid}/status").read_text().partition("VmHWM:")[2].split()
-            peak = int(status[0]) / 1024 if status else peak
-            time.sleep(0.02)
-        if child.returncode:
-            sys.exit(f"{command}: exit status {child.returncode}")
-        seconds = time.perf_counter() - started
-        return seconds, first or seconds, len(list(Path(folder).iterdir())), peak
-
-
 def process_speed(path):
-    row(f"\nwhole process: {path.name}".ljust(35), "frames/s", "moseg's lead", "first mask", "peak MB")
-    ours = process(*MOSEG, "segment", path, "--quiet", "--masks")
-    theirs = process(sys.executable, Path(__file__).with_name("loop.py"), path)
-    for name, (seconds, first, count, peak) in (("moseg segment --masks", ours), ("plain MOG2 loop", theirs)):
-        row(
-            f"  {name}",
-            f"{count / seconds:.0f}",
-            f"{seconds / ours[0]:.1f}x",
-            f"{first:.1f} s",
-            f"{peak:.0f}",
-        )
+    row(f"\nwhole process: {path.name}", "frames/s", "moseg's lead", "first mask", "peak MB")
+    commands = {
+        "moseg segment --masks": [*MOSEG, "segment", path, "--quiet", "--masks"],
+        "plain MOG2 loop": [sys.executable, Path(__file__).with_name("loop.py"), path],
+    }
+    ours = None
+    for name, command in commands.items():
+        with tempfile.TemporaryDirectory() as folder:
+            run = process([*command, folder], Path(folder, "bin000001.png"))
+            rate = len(list(Path(folder).iterdir())) / run.seconds
+        ours = ours or rate
+        row(f"  {name}", f"{rate:.0f}", f"{ours / rate:.1f}x", f"{run.first:.1f} s", f"{run.megabytes:.0f}")
 
 
 def main():
     # pybgs chats on standard output; send that to standard error, and keep the tables whole.
     sys.stdout = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    measures = {
+        "accuracy": (accuracy, DEMO.parent, "F on the labelled videos in these folders"),
+        "apply": (apply_speed, DEMO, "time each call on these videos"),
+        "process": (process_speed, DEMO, "time `moseg segment` on these videos"),
+        "events": (scanning.accuracy, DEMO.parent, "events found in the labelled videos in these folders"),
+        "scan": (scanning.speed, DEMO, "time `moseg scan` on these videos"),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--accuracy", type=Path, nargs="+", default=[], metavar="DIR", help="labelled videos")
-    parser.add_argument("--apply", type=Path, nargs="+", default=[], metavar="VIDEO", help="time each call")
-    parser.add_argument(
-        "--process", type=Path, nargs="+", default=[], metavar="VIDEO", help="time the command"
-    )
-    chosen = parser.parse_args(
-        None
-        if sys.argv[1:]
-        else ["--accuracy", str(DEMO.parent), "--apply", str(DEMO), "--process", str(DEMO)]
-    )
+    for name, (_, default, meaning) in measures.items():
+        parser.add_argument(
+            f"--{name}", type=Path, nargs="+", default=[] if sys.argv[1:] else [default], help=meaning
+        )
+    chosen = vars(parser.parse_args())
     print(f"moseg {moseg.__version__}, OpenCV {cv2.__version__}, {os.cpu_count()} cores")
-    if "SuBSENSE" not in CONTENDERS:
-        print("SuBSENSE is left out: it needs pybgs (see docs/results.md)")
-    for measure, paths in (
-        (accuracy, chosen.accuracy),
-        (apply_speed, chosen.apply),
-        (process_speed, chosen.process),
-    ):
-        for path in paths:
+    for peer, present in (("SuBSENSE", "SuBSENSE" in CONTENDERS), ("DVR-Scan", scanning.DVR_SCAN)):
+        if not present:
+            print(f"{peer} is left out: it is not installed (see docs/results.md)")
+    for name, (measure, _, _) in measures.items():
+        for path in chosen[name]:
             measure(path.resolve())
-    started = time.perf_counter()
-    subprocess.run([*MOSEG, "--help"], stdout=subprocess.DEVNULL, check=True)
-    print(f"\nmoseg --help: {time.perf_counter() - started:.2f} s")
+    print(f"\nmoseg --help: {process([*MOSEG, '--help']).seconds:.2f} s")
 
 
 if __name__ == "__main__":

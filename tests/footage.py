@@ -37,6 +37,7 @@ def write_video(path, frames, times=None, *, codec="libx264", rate=25, prepare=N
     """`times` are in seconds. `prepare` gets the container and the stream, and may return more packets."""
     height, width = frames[0].shape[:2]
     muxing = {"movflags": "+faststart"} if path.suffix in (".mp4", ".mov") else {}
+    muxing["max_interleave_delta"] = "0"  # wait for the sound, which is added last
     with av.open(f"file:{path}", "w", container_options=muxing) as container:
         video = container.add_stream(codec, rate, options or {}, width=width, height=height, **stream)
         if times is not None:

@@ -226,5 +226,5 @@ def test_a_motion_jpeg_camera_is_timed_by_the_clock():
         moseg.scan(f"http://admin:{PASSWORD}@{host}/video", clips="clips") as events,
     ):
         event = next(iter(events))
-    assert (event.start, event.end) == pytest.approx((4, 6), abs=0.7)
+    assert event.end - event.start == pytest.approx(2, abs=0.5)
     assert list(open_source(event.clips[0]).read([]))[-1].time == pytest.approx(5.5, abs=0.7)

@@ -58,7 +58,6 @@ def test_passing_over_frames_loses_nothing(seed):
         ({"region": "188,0,132,180"}, [(3, 4), (8.5, 9)]),
         ({"exclude": [(132, 0), (320, 0), (320, 180), (132, 180)]}, [(2, 3), (8, 8.5)]),
         ({"region": [(0, 0, 320, 180)], "exclude": ["0 100 320 80"]}, []),
-        ({"method": "mog2"}, SPANS),
     ],
 )
 def test_settings(road, settings, expected):

@@ -70,6 +70,6 @@ def _costs(track: _Track, centres: Floats, sizes: Floats, time: float, length: f
         expected, doubt = track.centre + track.velocity * elapsed, 0.1 * min(elapsed, PATIENCE)
         reach = size * (0.8 + elapsed) + 0.5 * np.hypot(*track.velocity) * elapsed
     costs: Floats = (
-        np.hypot(*(centres - expected).T) / reach + 0.3 * np.abs(np.log(sizes / track.size)) + doubt
+        np.hypot(*(centres - expected).T) / reach + 0.4 * np.abs(np.log(sizes / track.size)) + doubt
     )
     return costs

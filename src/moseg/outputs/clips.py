@@ -3,13 +3,14 @@
 import math
 import re
 from collections import deque
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TypeAlias
 
 import av
 
-from moseg.events.finder import LONGEST_DOUBT, Event
+from moseg.events.finder import Event
+from moseg.events.proof import LONGEST_DOUBT
 from moseg.events.settings import ScanSettings
 from moseg.events.watcher import Listener
 from moseg.outputs.files import whole
@@ -19,49 +20,69 @@ from moseg.video import Source
 from moseg.video.source import Shot
 from moseg.video.tape import Format, Piece
 
+Picture: TypeAlias = Piece | Shot  # a packet to copy, or a frame to encode
+
 MP4_CODECS = {"h264", "hevc", "av1", "vp9", "mpeg4", "aac", "mp3"}
 BROWSER_CODECS = {"h264", "aac", "mp3"}
 
 is_clip_name = re.compile(r"event\d{4,}-.*\.(mp4|mkv)").fullmatch
 
 
+class _Reel:
+    """Footage not yet written. Sound is kept apart, since files may store it well before its pictures."""
+
+    def __init__(self) -> None:
+        self.pictures: deque[Picture] = deque()
+        self.sounds: deque[Piece] = deque()
+
+    def add(self, shot: Shot) -> None:
+        if shot.pieces is None:
+            self.pictures.append(shot)
+        for piece in shot.pieces or ():
+            (self.sounds if piece.stream else self.pictures).append(piece)
+
+    def since(self, time: float) -> "_Reel":
+        """Return a copy from the last key frame that is no later than the time."""
+        reel = _Reel()
+        for picture in self.pictures:
+            if _is_key(picture) and picture.time <= time:
+                reel.pictures.clear()
+            reel.pictures.append(picture)
+        reel.sounds.extend(
+            sound for sound in self.sounds if reel.pictures and sound.time >= reel.pictures[0].time
+        )
+        return reel
+
+
+def _is_key(picture: Picture) -> bool:
+    return isinstance(picture, Shot) or picture.key
+
+
 class Clips(Listener):
     def __init__(self, folder: Path, settings: ScanSettings):
         self.playable: set[str] = set()  # the clips that a browser can show as they are
         self._folder, self._settings, self._count = folder, settings, 0
-        self._recent: deque[Piece | Shot] = deque()
         self._cuts: dict[Event, _Cut] = {}
 
     def begin(self, source: Source) -> None:
-        self._source = source
-        self._recent.clear()
+        self._source, self._recent = source, _Reel()
 
     def shot(self, shot: Shot, event: Event | None) -> None:
-        items = [shot] if shot.pieces is None else shot.pieces
         for cut in self._cuts.values():
-            cut.waiting.extend(items)
+            cut.reel.add(shot)
             cut.write(self._settings.after)
-        for item in items:
-            if _is_key(item):
-                needed = event.start if event and event not in self._cuts else shot.time - LONGEST_DOUBT - 1
-                self._recent = self._since(needed - self._settings.before)
-            self._recent.append(item)
-
-    def _since(self, time: float) -> "deque[Piece | Shot]":
-        """Return what is kept, from the last key frame that is no later than the time."""
-        keys = [index for index, item in enumerate(self._recent) if _is_key(item)]
-        first = max(
-            (index for index in keys if self._recent[index].time <= time), default=min(keys, default=0)
-        )
-        return deque(list(self._recent)[first:])
+        self._recent.add(shot)
+        if shot.pieces is None or any(piece.key and not piece.stream for piece in shot.pieces):
+            needed = event.start if event and event not in self._cuts else shot.time - LONGEST_DOUBT
+            self._recent = self._recent.since(needed - self._settings.before)
 
     def opened(self, event: Event) -> None:
         self._count += 1
         base, name = max(p for p in self._source.parts() or [(0.0, event.source)] if p[0] <= event.start)
         camera = re.sub(r"[^\w-]+", "_", name.partition("://")[2] or Path(name).stem)[-50:]
         stem = f"event{self._count:04d}-{camera}-{clock(event.start - base)[:-3].replace(':', '.')}"
-        waiting = self._since(event.start - self._settings.before)
-        self._cuts[event] = _Cut(event, self._folder / stem, waiting, self._source, self.playable)
+        reel = self._recent.since(event.start - self._settings.before)
+        self._cuts[event] = _Cut(event, self._folder / stem, reel, self._source, self.playable)
 
     def closed(self, event: Event) -> None:
         cut = self._cuts.pop(event)
@@ -73,75 +94,62 @@ class Clips(Listener):
             self._cuts.popitem()[1].files.close()
 
 
-def _is_key(item: Piece | Shot) -> bool:
-    return isinstance(item, Shot) or (item.key and item.stream == 0)
-
-
 class _Cut:
-    def __init__(
-        self, event: Event, stem: Path, waiting: "deque[Piece | Shot]", source: Source, playable: set[str]
-    ):
-        self.waiting, self.files = waiting, ExitStack()
+    def __init__(self, event: Event, stem: Path, reel: _Reel, source: Source, playable: set[str]):
+        self.reel, self.files = reel, ExitStack()
         self._event, self._stem, self._source, self._playable = event, stem, source, playable
         self._format: Format | None = None
-        self._add: Callable[[Piece | Shot], None] | None = None
 
     def write(self, after: float) -> None:
         """Write what belongs to the event as far as it is known."""
-        while self.waiting:
-            item = self.waiting[0]
-            if item.time - (0 if isinstance(item, Shot) else item.lead) > self._event.end + after:
-                return
-            self.waiting.popleft()
-            kind = None if isinstance(item, Shot) else item.format
-            if self._add is None or not (
-                kind.continues(self._format) if kind and self._format else kind is self._format
-            ):
-                if not _is_key(item):
+        pictures, sounds = self.reel.pictures, self.reel.sounds
+        while pictures and pictures[0].time - getattr(pictures[0], "lead", 0) <= self._event.end + after:
+            picture = pictures.popleft()
+            if not self._takes(picture):
+                if not _is_key(picture):
                     continue
-                self._open(kind, item.time)
-            assert self._add is not None
-            self._add(item)
+                self._open(picture)
+            if isinstance(picture, Shot):
+                self._encode(picture.time - self._origin, picture.load())
+            else:
+                self._copy(picture)
+            while sounds and sounds[0].time <= picture.time:
+                if self._takes(sound := sounds.popleft()):
+                    self._copy(sound)
 
-    def _open(self, kind: Format | None, origin: float) -> None:
+    def _takes(self, item: Picture) -> bool:
+        if isinstance(item, Shot):
+            return bool(self._event.clips) and self._format is None
+        return self._format is not None and item.format.continues(self._format)
+
+    def _open(self, first: Picture) -> None:
         self.files.close()
-        clips, self._format = self._event.clips, kind
-        codecs = set(kind.codecs if kind else ())
+        kind = self._format = None if isinstance(first, Shot) else first.format
+        clips, codecs, self._origin = self._event.clips, set(kind.codecs if kind else ()), first.time
         name = self._stem.name + (f"-part{len(clips) + 1}" if clips else "")
         path = self._stem.with_name(name + (".mp4" if codecs <= MP4_CODECS else ".mkv"))
         if not clips:
-            self._event.clip_offset = max(self._event.start - origin, 0)
+            self._event.clip_offset = max(self._event.start - first.time, 0)
         clips.append(str(path))
         if kind is None or (codecs <= BROWSER_CODECS and kind.pixels in ("yuv420p", "yuvj420p")):
             self._playable.add(str(path))
-        if kind:
-            self._add = _copier(self.files, path, kind, origin)
+        if kind is None:
+            self._encode = self.files.enter_context(video_writer(path, self._source.pixel_aspect))
             return
-        encode = self.files.enter_context(video_writer(path, self._source.pixel_aspect))
+        self._container = self.files.enter_context(
+            av.open(f"file:{self.files.enter_context(whole(path))}", "w")
+        )
+        self._streams = [self._container.add_stream_from_template(s, opaque=True) for s in kind.streams]
+        self._decoded = [-math.inf] * len(self._streams)
 
-        def add(item: Piece | Shot) -> None:
-            assert isinstance(item, Shot)
-            encode(item.time - origin, item.load())
-
-        self._add = add
-
-
-def _copier(files: ExitStack, path: Path, kind: Format, origin: float) -> Callable[[Piece | Shot], None]:
-    container = files.enter_context(av.open(f"file:{files.enter_context(whole(path))}", "w"))
-    streams = [container.add_stream_from_template(stream, opaque=True) for stream in kind.streams]
-    decoded = [-math.inf] * len(streams)
-
-    def add(piece: Piece | Shot) -> None:
-        assert isinstance(piece, Piece)
-        shown = round((piece.time - origin) / TICK)
-        dts = round(max(shown - piece.lead / TICK, decoded[piece.stream] + 100))
-        # Sound may overlap where files join, and a frame before the key frame cannot be decoded.
-        if shown < 0 or (piece.stream and dts > shown):
+    def _copy(self, piece: Piece) -> None:
+        shown = round((piece.time - self._origin) / TICK)
+        decoded = round(max(shown - piece.lead / TICK, self._decoded[piece.stream] + 100))
+        # A frame before the key frame cannot be decoded, and sound may overlap where files join.
+        if shown < 0 or (piece.stream and decoded > shown):
             return
         packet = av.Packet(bytes(piece.data))
-        packet.stream, packet.time_base, packet.is_keyframe = streams[piece.stream], TICK, piece.key
-        packet.pts, packet.dts, packet.duration = max(shown, dts), dts, round(piece.length / TICK)
-        decoded[piece.stream] = dts
-        container.mux(packet)
-
-    return add
+        packet.stream, packet.time_base, packet.is_keyframe = self._streams[piece.stream], TICK, piece.key
+        packet.pts, packet.dts, packet.duration = max(shown, decoded), decoded, round(piece.length / TICK)
+        self._decoded[piece.stream] = decoded
+        self._container.mux(packet)

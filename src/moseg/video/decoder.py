@@ -30,7 +30,7 @@ class Decoder:
         self.container, self.stream, self.gaps = container, stream, gaps
         self.step = 1 / rate  # the latest spacing of frames
         tick = stream.time_base or Fraction(1)
-        self._tick = tick.numerator, tick.denominator  # arithmetic on fractions is slow
+        self.tick = tick.numerator, tick.denominator  # arithmetic on fractions is slow
         self.origin = 0.0  # the time of the first frame to be decoded
         self._format = container.format.name.split(",")[0]
         stream.thread_type = "FRAME"  # with slice threads, H.264 does not flag the frames that it patches
@@ -45,7 +45,7 @@ class Decoder:
         self._read_failed = False
 
     def seconds(self, stamp: int | None) -> float | None:
-        return None if stamp is None else stamp * self._tick[0] / self._tick[1]
+        return None if stamp is None else stamp * self.tick[0] / self.tick[1]
 
     def expected_count(self) -> int | None:
         return self.stream.frames or round((self.container.duration or 0) / av.time_base / self.step) or None

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from fractions import Fraction
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -19,6 +20,7 @@ from moseg.video.source import DEFAULT_FPS, Gap, Shot, Source
 from moseg.video.tape import Tape
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
+MILLISECOND = Fraction(1, 1000)
 QUEUED = 1000  # packets
 # In seconds.
 TIMEOUTS = (10.0, 5.0)  # to connect, and to wait for data
@@ -131,6 +133,10 @@ class _Link:
         self.tape = Tape(container, video, self.decoder.step)
         self.length = (container.duration or 0) / av.time_base
         self.skipped = False
+        # Motion JPEG from a camera has no timestamps, and FFmpeg would assume 25 frames a second.
+        self._by_clock = container.format.name in ("mpjpeg", "mjpeg") and "://" in name and not fps
+        if self._by_clock:
+            self.decoder.tick = MILLISECOND.numerator, MILLISECOND.denominator
         self.arrived = self._began = monotonic()  # when the latest packet taken had come in
         self._stopping, self._patient, self._closed = stopping, patient, False
         self._queue: queue.Queue[tuple[float, Any]] = queue.Queue(QUEUED)
@@ -138,8 +144,12 @@ class _Link:
         self._thread.start()
 
     def _receive(self) -> None:
+        stamp = -MILLISECOND.denominator
         with suppress(av.FFmpegError, IndexError):
             for packet in self.decoder.container.demux():
+                if self._by_clock:
+                    stamp = max(round((monotonic() - self._began) / MILLISECOND), stamp + 10)
+                    packet.time_base, packet.pts, packet.dts, packet.duration = MILLISECOND, stamp, stamp, 0
                 while packet.size and not self._closed:
                     with suppress(queue.Full):
                         self._queue.put((monotonic(), packet), timeout=0.1)

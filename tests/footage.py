@@ -52,9 +52,9 @@ def write_video(path, frames, times=None, *, codec="libx264", rate=25, prepare=N
     return path
 
 
-def silence(seconds):
+def silence(seconds, codec="aac"):
     def prepare(container, _):
-        audio = container.add_stream("aac", 8000, layout="mono")
+        audio = container.add_stream(codec, 8000, layout="mono")
         frame = av.AudioFrame.from_ndarray(np.zeros((1, int(8000 * seconds)), np.float32), "fltp", "mono")
         frame.sample_rate, frame.pts = 8000, 0
         return [*audio.encode(frame), *audio.encode()]

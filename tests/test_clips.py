@@ -68,7 +68,13 @@ def test_clips(name, codec, copied):
         with av.open(event.clips[0]) as clip:
             assert len(clip.streams.audio) == sound
             assert not sound or sum(f.samples for f in clip.decode(audio=0)) / 8000 > 4
-    assert len(events) == len(list(Path("clips").iterdir())) == 2
+    assert len(events) == len(list(Path("clips").glob("event*"))) == 2
+
+
+def test_a_clip_keeps_a_cameras_g711_sound():
+    path = write_video(Path("a.mov"), crossings(8, SPANS), prepare=silence(8, "pcm_mulaw"))
+    with av.open(moseg.scan(path, clips="clips")[0].clips[0]) as clip:
+        assert sum(frame.samples for frame in clip.decode(audio=0)) / 8000 > 4
 
 
 def test_a_clip_from_frames_with_a_long_minimum_duration():

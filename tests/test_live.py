@@ -21,8 +21,8 @@ import pytest
 from footage import assert_refused, crossings, moseg_command, program, spans_of, write_video
 
 import moseg
+from moseg.addresses import public_name
 from moseg.video import open_source
-from moseg.video.stream import public_name
 
 PASSWORD = "hunter2"
 SERVER = """
@@ -117,6 +117,7 @@ def test_events_through_a_restart_of_the_server_and_ctrl_c(camera):
         assert (event["type"], event["end"] - event["start"]) == ("event", pytest.approx(1, abs=0.3))
         assert event["clip_offset"] > 1.4
         camera.stop()
+        assert next(lines)["type"] == "offline"
         time.sleep(2)
         camera.start()
         lost = next(lines)
@@ -182,6 +183,22 @@ def test_a_wrong_password(camera):
 )
 def test_public_names(address):
     assert public_name(address).partition("://")[2] in ("cam", "cam:554", "camera")
+
+
+@pytest.mark.parametrize("words", [["segment", "a.mp4"], ["evaluate"], ["scan", "a.mp4", "--min-area"], []])
+def test_a_misplaced_address_is_not_repeated(words):
+    result = moseg_command(*words, f"rtsp://admin:{PASSWORD}@127.0.0.1/door")
+    assert result.returncode
+    assert "rtsp://127.0.0.1" in result.stderr
+    assert PASSWORD not in result.stderr
+
+
+def test_a_piped_recording_that_breaks_off():
+    path = write_video(Path("a.mkv"), crossings(12, [(1, 2)]), options={"g": "25"})
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with path.open("rb") as file:
+        result = moseg_command("scan", "-", stdin=file)
+    assert (result.returncode, json.loads(result.stdout.splitlines()[-1])["end"]) == (3, 12)
 
 
 def test_standard_input_loses_nothing_of_a_recording():

@@ -183,6 +183,17 @@ def test_damage_is_listed_in_every_output():
     assert moseg.scan(".").inputs == ["a.mp4", "b.mkv", "c.mp4"]  # and not the clips
 
 
+@pytest.mark.filterwarnings("ignore::moseg.DamageWarning")
+def test_a_range_that_ends_inside_damage():
+    path = write_video(Path("a.mp4"), crossings(12, [(1, 11)]), options={"g": "250", "sc_threshold": "0"})
+    wipe(path, 0.4, 0.05)
+    whole = moseg.scan(path)
+    list(whole)
+    part = moseg.scan(path, end=whole.unread[0].start + 1)
+    list(part)
+    assert [unread.start for unread in part.unread] == [whole.unread[0].start]
+
+
 def insect(image, time):
     if not 2 <= time < 2.7:
         return image

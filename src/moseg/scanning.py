@@ -37,16 +37,35 @@ class Unread:
         return f"{self.source}: lost {span} ({self.cause})"
 
 
-class Scan(Sequence[Event], Listener):
+class _Ledger(Listener):
+    def __init__(self) -> None:
+        self.unread: list[Unread] = []
+        self.scanned: list[Part] = []
+
+    def begin(self, source: Source) -> None:
+        self._name = source.name
+
+    def lost(self, part: Part, cause: str) -> None:
+        self.note(Unread(*part, cause))
+
+    def end(self, start: float, end: float) -> None:
+        self.scanned.append(Part(self._name, start, end))
+
+    def note(self, unread: Unread) -> None:
+        self.unread.append(unread)
+        warnings.warn(str(unread), DamageWarning, stacklevel=2)
+
+
+class Scan(Sequence[Event]):
     """The events of one run. Iterating gives each as it ends; an index or `len` waits for them all."""
 
     def __init__(self, inputs: Iterable[Name], settings: ScanSettings):
-        self.settings = settings
-        self.unread: list[Unread] = []
+        self.settings, self._ledger = settings, _Ledger()
+        self.unread = self._ledger.unread
         """The stretches that could not be scanned, so far."""
-        self.scanned: list[Part] = []
+        self.scanned = self._ledger.scanned
         """The sources that are done, each with the times that were scanned."""
-        self.listeners: list[Listener] = [self]
+        self.listeners: list[Listener] = [self._ledger]
         check_fps(settings.fps)
         self._regions = settings.regions()
         self.inputs = find_inputs(inputs)
@@ -84,19 +103,7 @@ class Scan(Sequence[Event], Listener):
             except MosegError as error:
                 if len(self.inputs) == 1 or isinstance(error, OutputError):
                     raise
-                self._note(Unread(name, 0, None, str(error).removeprefix(f"{name}: ")))
-
-    def lost(self, part: Part, cause: str) -> None:
-        self._note(Unread(*part, cause))
-
-    def end(self, start: float, end: float) -> None:
-        assert self._source is not None
-        if end > start:
-            self.scanned.append(Part(self._source.name, start, end))
-
-    def _note(self, unread: Unread) -> None:
-        self.unread.append(unread)
-        warnings.warn(str(unread), DamageWarning, stacklevel=2)
+                self._ledger.note(Unread(name, 0, None, str(error).removeprefix(f"{name}: ")))
 
     def __iter__(self) -> Iterator[Event]:
         for index in itertools.count():
@@ -135,12 +142,18 @@ class Scan(Sequence[Event], Listener):
 
 
 def scan(
-    inputs: Name | Iterable[Name], *, config: Name | None = None, clips: Name | None = None, **settings: Any
+    inputs: Name | Iterable[Name],
+    *,
+    config: Name | None = None,
+    clips: Name | None = None,
+    overwrite: bool = False,
+    **settings: Any,
 ) -> Scan:
     """Return the events in files, folders and patterns, or in one live source.
 
     `settings` are the options of `moseg scan`, such as `min_duration=1` or `region=[(0, 0, 640, 200)]`; they
-    override those in the TOML file `config`. `clips` is a folder for a clip of each event.
+    override those in the TOML file `config`. `clips` is a folder for a clip of each event; `overwrite`
+    replaces earlier ones.
 
     Raises `MosegError` at once for an input or setting that cannot be used. Each stretch that cannot be read
     raises a `DamageWarning`, and is listed in the result's `unread`.
@@ -148,10 +161,10 @@ def scan(
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     run = Scan(names, ScanSettings.of(Path(config) if config else None, settings))
     if clips is not None:
-        from moseg.outputs.clips import Clips, is_clip_name
-        from moseg.outputs.files import claim_folder
+        from moseg.outputs.clips import Clips
+        from moseg.outputs.findings import Findings
 
-        claim_folder(Path(clips), is_clip_name, False)
+        Findings(clips=Path(clips)).claim(run.inputs, overwrite)
         run.listeners.append(Clips(Path(clips), run.settings))
     return run
 

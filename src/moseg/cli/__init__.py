@@ -1,12 +1,15 @@
 """The `moseg` command. Commands import what they need when they run, so that `--help` is quick."""
 
 import os
+import re
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, TextIO
 
 import typer
 
 import moseg
+from moseg.addresses import public_name
 from moseg.cli import evaluate, scan, segment, train
 from moseg.methods import DEFAULT, METHODS
 
@@ -43,7 +46,26 @@ def _options(
     """Find what moves in a video."""
 
 
+class _Discreet:
+    """Standard error, without the addresses on the command line, which a usage error would repeat."""
+
+    def __init__(self, stream: TextIO, addresses: list[str]):
+        self._stream = stream
+        # A path drops one of the two slashes.
+        self._secrets = [part for address in addresses for part in (address, str(Path(address)))]
+
+    def write(self, text: str) -> int:
+        for secret in self._secrets:
+            text = text.replace(secret, public_name(secret.replace(":/", "://", "://" not in secret)))
+        return self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def main() -> None:
+    if addresses := [match[0] for word in sys.argv[1:] if (match := re.search(r"\w+://.*", word))]:
+        sys.stderr = _Discreet(sys.stderr, addresses)
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # it would repeat our errors in its own words
     try:
         app(prog_name="moseg")

@@ -9,12 +9,15 @@ from moseg.events.finder import Event, Part
 from moseg.events.watcher import Listener
 from moseg.outputs.tables import record
 from moseg.scanning import Scan, Unread
-from moseg.video.source import Shot
+from moseg.video.source import Shot, Source
 
 
 class Reporter(Listener):
     def __init__(self, scan: Scan, report: Callable[[int], None]):
         self._scan, self._report, self._frames = scan, report, 0
+
+    def begin(self, source: Source) -> None:
+        self._source = source
 
     def shot(self, shot: Shot, event: Event | None) -> None:
         self._frames += 1
@@ -25,6 +28,9 @@ class Reporter(Listener):
 
     def finished(self, event: Event) -> None:
         self._line("event", record(event))
+
+    def paused(self, time: float) -> None:
+        self._line("offline", {"source": self._source.name, "start": round(max(time, 0), 3)})
 
     def lost(self, part: Part, cause: str) -> None:
         self._line("unread", record(Unread(*part, cause)))

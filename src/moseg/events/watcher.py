@@ -18,7 +18,7 @@ from moseg.objects import Objects, find_objects
 from moseg.objects.tracker import Tracker
 from moseg.threads import ahead
 from moseg.video import Gap, Source
-from moseg.video.source import DEFAULT_FPS, Shot
+from moseg.video.source import DEFAULT_FPS, Pause, Shot
 
 RUN_UP = 3.0  # seconds before the start of a time range, in which the scene is learnt
 LONGEST_FRAME = 1.0  # seconds that one frame may stand for
@@ -43,6 +43,9 @@ class Listener:
     def closed(self, event: Event) -> None:
         """The event has ended, and so has the padding after it."""
 
+    def paused(self, time: float) -> None:
+        """A live source has gone away."""
+
     def lost(self, part: Part, cause: str) -> None: ...
 
     def end(self, start: float, end: float) -> None:
@@ -65,6 +68,7 @@ class Watcher:
         self._regions, self._listeners = regions, listeners
         self._finder, self._tracker = Finder(source.name, settings), Tracker()
         self._pacer: Pacer | None = None
+        self._paused = False
         self._gaps: list[Gap] = []
         self._open: deque[Event] = deque()
         self._time, self._step = -math.inf, 1 / DEFAULT_FPS  # of the latest frame, and since the one before
@@ -72,7 +76,7 @@ class Watcher:
     def events(self) -> Generator[Event, None, None]:
         settings, source = self._settings, self._source
         first = settings.start - max(RUN_UP, settings.before)
-        shots = source.shots(self._gaps, first)
+        shots = source.feed(self._gaps, first)
         for listener in self._listeners:
             listener.begin(source)
         try:
@@ -80,7 +84,10 @@ class Watcher:
                 for shot in stream:
                     if shot.time >= settings.end:
                         break
-                    self._take(shot, shot.time >= first)
+                    if isinstance(shot, Pause):
+                        self._pause(shot.time)
+                    else:
+                        self._take(shot, shot.time >= first)
                     yield from self._release(shot.time)
             end = min(self._time + self._step, settings.end)
             self._report_gaps()
@@ -95,13 +102,21 @@ class Watcher:
             for listener in self._listeners:
                 listener.abandon()
 
+    def _pause(self, time: float) -> None:
+        self._finder.following = self._finder.doubting = False
+        self._finder.expire(time)
+        if not self._paused:
+            self._paused = True
+            for listener in self._listeners:
+                listener.paused(self._time + self._step)
+
     def _take(self, shot: Shot, in_range: bool) -> None:
         finder, hole = self._finder, shot.time - self._time
         if hole > LONGEST_FRAME and self._gaps:  # what was followed is not known to have stayed
             finder.following = False
         elif hole < math.inf:
             self._step = min(hole, LONGEST_FRAME)
-        self._time = shot.time
+        self._time, self._paused = shot.time, False
         self._report_gaps()
         finder.expire(shot.time)
         if in_range and (

@@ -22,10 +22,9 @@ from moseg.video.tape import Format, Piece
 
 Picture: TypeAlias = Piece | Shot  # a packet to copy, or a frame to encode
 
-MP4_CODECS = {"h264", "hevc", "av1", "vp9", "mpeg4", "aac", "mp3"}
 BROWSER_CODECS = {"h264", "aac", "mp3"}
 
-is_clip_name = re.compile(r"event\d{4,}-.*\.(mp4|mkv)").fullmatch
+is_clip_name = re.compile(r"event\d{4,}-.*\.(mp4|mkv|mov)").fullmatch
 
 
 class _Reel:
@@ -127,7 +126,7 @@ class _Cut:
         kind = self._format = None if isinstance(first, Shot) else first.format
         clips, codecs, self._origin = self._event.clips, set(kind.codecs if kind else ()), first.time
         name = self._stem.name + (f"-part{len(clips) + 1}" if clips else "")
-        path = self._stem.with_name(name + (".mp4" if codecs <= MP4_CODECS else ".mkv"))
+        path = self._stem.with_name(name + (kind.suffix if kind else ".mp4"))
         if not clips:
             self._event.clip_offset = max(self._event.start - first.time, 0)
         clips.append(str(path))

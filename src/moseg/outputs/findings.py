@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from moseg.errors import MosegError
@@ -85,8 +85,11 @@ class Findings:
                     preview = report.previews[str(clip)] = self.assets / f"{clip.stem}.mp4"
                     edits.write_preview(clip, preview)
 
+            reel = []
             with behind(edit) as submit:
                 for event in scan:
+                    reel.append(replace(event))
+                    event.clips = event.clips if self.clips else []  # they are only for the highlights
                     on_event(event)
                     for clip in event.clips:
                         submit(Path(clip))
@@ -97,5 +100,5 @@ class Findings:
                 tables.write_events(self.csv, scan)
             if report:
                 report.write(scan)
-            if self.highlights and len(scan):
-                edits.write_highlights(scan, self.highlights, scan.settings.before)
+            if self.highlights and reel:
+                edits.write_highlights(reel, self.highlights, scan.settings.before)

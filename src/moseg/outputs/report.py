@@ -63,7 +63,7 @@ class Report(Listener):
         if area > 1.2 * self._best.get(event, (0,))[0]:
             small = fitted(image, THUMBNAIL)
             for box in (objects.xyxy[counted] * len(small) / len(image)).astype(int).tolist():
-                cv2.rectangle(small, box[:2], box[2:], COLOUR)
+                cv2.rectangle(small, box[:2], box[2:], COLOUR, 2)
             # Events that proved too short are never closed.
             self._best = {e: best for e, best in self._best.items() if e in self._events} | {
                 event: (area, small)
@@ -89,7 +89,8 @@ class Report(Listener):
         if self._scene is None:
             return
         path = self._assets / f"heat{len(self._sources) + 1:04d}.jpg"
-        level = np.sqrt(cv2.blur(self._heat, (5, 5)).clip(0) / max(self._heat.max(), 1e-9))
+        heat = cv2.blur(self._heat, (5, 5)).clip(0)
+        level = np.sqrt(heat / max(heat.max(), 1e-9))
         share = np.minimum(level * 2.5, 0.75)
         colours = cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_TURBO)
         write_image(path, cv2.blendLinear(self._scene, colours, 1 - share, share))

@@ -170,6 +170,11 @@ class Decoder:
         self.gaps.append(Gap(min(self._damaged_since, max(end - self.step, 0)), end, cause))
         self._damaged_since, self._damaged_until = None, -math.inf
 
+    def abandon(self) -> None:
+        """Report damage whose end has not been reached."""
+        if self._damaged_since is not None:
+            self._close_gap(self._next_time(), "damaged")
+
     def _finish(self) -> None:
         end = self._next_time()
         last = max(self._awaited, default=-math.inf) + (self._offset or 0)

@@ -58,8 +58,13 @@ class VideoFile(Source):
         with self._open(gaps) as decoder:
             tape = Tape(decoder.container, decoder.stream, decoder.step)
             packets = decoder.packets(tape.add)
-            for time, frame in decoder.frames(_from(start, packets, tape, decoder) if start > 0 else packets):
-                yield Shot(time, partial(self._convert, frame), tape.take())
+            try:
+                for time, frame in decoder.frames(
+                    _from(start, packets, tape, decoder) if start > 0 else packets
+                ):
+                    yield Shot(time, partial(self._convert, frame), tape.take())
+            finally:
+                decoder.abandon()
 
     def sample(self, count: int, span: float, lag: float) -> Iterator[tuple[Picture, Picture]]:
         # A pass over the packets costs little beside decoding, and unlike seeking it works in every format.

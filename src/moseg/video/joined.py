@@ -34,10 +34,12 @@ class Joined(Source):
             self._starts.append((base, source.name))
             own: list[Gap] = []
             last = step = 0.0
-            for shot in source.shots(own, start - base):
-                last, step = shot.time, shot.time - last if shot.time - last < 1 else step
-                yield shot.later(base)._replace(load=partial(_fit, shot.load, self.size))
-            gaps += [gap.later(base) for gap in own]
+            try:
+                for shot in source.shots(own, start - base):
+                    last, step = shot.time, shot.time - last if shot.time - last < 1 else step
+                    yield shot.later(base)._replace(load=partial(_fit, shot.load, self.size))
+            finally:
+                gaps += [gap.later(base) for gap in own]
             base += max([last + (step or 0.04), *(gap.end for gap in own)])
 
 

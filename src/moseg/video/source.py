@@ -37,6 +37,12 @@ class Shot(NamedTuple):
         return Shot(self.time + seconds, self.load, pieces)
 
 
+class Pause(NamedTuple):
+    """Time passes while a live source is away."""
+
+    time: float
+
+
 @dataclass(frozen=True)
 class Gap:
     """A stretch that was lost, or decoded only in part. Times are in seconds."""
@@ -66,6 +72,10 @@ class Source(ABC):
     @abstractmethod
     def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
         """Yield every frame that can be read, at least from `start`, and add what cannot to `gaps`."""
+
+    def feed(self, gaps: list[Gap], start: float = 0) -> Generator[Shot | Pause, None, None]:
+        """Like `shots`, but it does not fall silent while it waits."""
+        return self.shots(gaps, start)
 
     def read(self, gaps: list[Gap]) -> Iterator[Picture]:
         return (Picture(shot.time, shot.load()) for shot in self.shots(gaps))

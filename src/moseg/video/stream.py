@@ -1,10 +1,9 @@
 """Live input: RTSP, HTTP, a webcam, standard input. An address may hold a password, so it is never shown."""
 
 import queue
-import re
 import threading
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from fractions import Fraction
 from functools import partial
 from time import monotonic
@@ -13,10 +12,11 @@ from typing import Any
 import av
 from av.container import InputContainer
 
+from moseg.addresses import public_name
 from moseg.errors import MosegError
 from moseg.video.container import Converter, choose_video
 from moseg.video.decoder import Decoder, Packet
-from moseg.video.source import DEFAULT_FPS, Gap, Shot, Source
+from moseg.video.source import DEFAULT_FPS, Gap, Pause, Shot, Source
 from moseg.video.tape import Tape
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -30,14 +30,6 @@ SKIP_PACKETS = 2.0  # and this far, not even decoded
 NOTICEABLE = 0.3  # skipping for longer is reported as a gap
 
 
-def public_name(address: str) -> str:
-    """Return the scheme and host alone, since cameras take passwords in the path and the query too."""
-    if "://" not in address:
-        return "standard input" if address == "-" else address
-    plain = re.fullmatch(r"(\w+://)(?:[^/?#]*@)?((?:[\w.-]+|\[[\w:]+\])(?::\d+)?)(?:[/?][^@]*)?", address)
-    return plain[1] + plain[2] if plain else f"{address.partition(':')[0]}://camera"
-
-
 class Stream(Source):
     rereadable = False
     live = True
@@ -49,6 +41,7 @@ class Stream(Source):
             raise MosegError(f"{self.name}: an address must start with one of {', '.join(SCHEMES)}")
         self._address = scheme + address[len(scheme) :] if "://" in address else address
         self._stopping = threading.Event()
+        self._convert: Converter | None = None
         self._container = self._connect()
         # A file on a web server ends, and waits for a slow reader.
         self._finite = scheme.startswith("http") and bool(self._container.duration)
@@ -73,48 +66,52 @@ class Stream(Source):
         return container
 
     def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
-        convert: Converter | None = None
-        base = end = 0.0
+        return (item for item in self.feed(gaps) if isinstance(item, Shot))
+
+    def feed(self, gaps: list[Gap], start: float = 0) -> Generator[Shot | Pause, None, None]:
+        base = 0.0
         while True:
             link = _Link(self._container, self.name, self._fps, self._stopping, patient=self._finite)
-            reported, due = 0, base
-            try:
-                for time, frame in link.decoder.frames(link.packets()):
-                    gaps += [gap.later(base) for gap in link.decoder.gaps[reported:]]
-                    reported, time, convert = (
-                        len(link.decoder.gaps),
-                        time + base,
-                        convert or Converter(frame, self.name),
-                    )
-                    end = time + min(link.decoder.step, NOTICEABLE)
-                    if link.delay() > SKIP_FRAMES:
-                        link.skipped = True
-                        continue
-                    if link.skipped and time - due > NOTICEABLE:
-                        gaps.append(Gap(due, time, "the machine was too slow"))
-                    link.skipped, due = False, end
-                    yield Shot(time - base, partial(convert, frame), link.tape.take()).later(base)
-            finally:
-                link.close()
-            gaps += [gap.later(base) for gap in link.decoder.gaps[reported:]]
-            if link.skipped and end - due > NOTICEABLE:
-                gaps.append(Gap(due, end, "the machine was too slow"))
-            if self._stopping.is_set() or self._finite or self._address == "-":
-                if self._finite and not self._stopping.is_set() and end < link.length - 1:
-                    gaps.append(Gap(end, link.length, "the connection was lost"))
-                return
-            self._reconnect()
-            base = end + monotonic() - link.arrived
-            gaps.append(Gap(end, base, "the connection was lost"))
-            end = base
+            with closing(link):
+                end = yield from self._relay(link, base, gaps)
             if self._stopping.is_set():
                 return
-
-    def _reconnect(self) -> None:
-        while not self._stopping.wait(RETRY):
-            with suppress(MosegError):
-                self._container = self._connect()
+            if self._finite or self._address == "-":
+                if link.failed or end < link.length - 1:
+                    gaps.append(Gap(end, max(link.length, end), "it broke off"))
                 return
+            connected = False
+            while not connected and not self._stopping.is_set():
+                yield Pause(end + monotonic() - link.arrived)
+                if not self._stopping.wait(RETRY):
+                    with suppress(MosegError):
+                        self._container, connected = self._connect(), True
+            base = end + monotonic() - link.arrived
+            gaps.append(Gap(end, base, "the connection was lost"))
+            if not connected:
+                return
+
+    def _relay(self, link: "_Link", base: float, gaps: list[Gap]) -> Generator[Shot, None, float]:
+        """Yield one connection's frames, but for those that there is no time for; return when it ended."""
+        end = due = 0.0
+
+        def account(until: float) -> None:
+            if link.skipped and until - due > NOTICEABLE:
+                link.decoder.gaps.append(Gap(due, until, "the machine was too slow"))
+            gaps.extend(gap.later(base) for gap in link.decoder.gaps)
+            link.decoder.gaps.clear()
+
+        for time, frame in link.decoder.frames(link.packets()):
+            self._convert = self._convert or Converter(frame, self.name)
+            end = time + min(link.decoder.step, NOTICEABLE)
+            if link.delay() > SKIP_FRAMES:
+                link.skipped = True
+                continue
+            account(time)
+            link.skipped, due = False, end
+            yield Shot(time, partial(self._convert, frame), link.tape.take()).later(base)
+        account(max(end, link.tape.time))
+        return base + end
 
 
 class _Link:
@@ -132,7 +129,7 @@ class _Link:
         self.decoder = Decoder(container, video, fps or float(video.guessed_rate or DEFAULT_FPS), [])
         self.tape = Tape(container, video, self.decoder.step)
         self.length = (container.duration or 0) / av.time_base
-        self.skipped = False
+        self.skipped, self.failed = False, True
         # Motion JPEG from a camera has no timestamps, and FFmpeg would assume 25 frames a second.
         self._by_clock = container.format.name in ("mpjpeg", "mjpeg") and "://" in name and not fps
         if self._by_clock:
@@ -156,6 +153,7 @@ class _Link:
                         break
                 if self._closed:
                     return
+            self.failed = False
 
     def delay(self) -> float:
         """A recording that is piped in waits long in the queue, but is not behind the clock."""

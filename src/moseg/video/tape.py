@@ -6,19 +6,29 @@ from typing import Any, NamedTuple
 import av
 from av.container import InputContainer
 
+PICTURES = {"h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video", "mjpeg"}
+CONTAINERS = {
+    ".mp4": {"h264", "hevc", "av1", "vp9", "mpeg4", "aac", "mp3"},
+    ".mkv": PICTURES
+    | {"aac", "ac3", "eac3", "flac", "mp2", "mp3", "opus", "pcm_s16be", "pcm_s16le", "vorbis"},
+    ".mov": {"h264", "hevc", "mpeg4", "mjpeg", "pcm_alaw", "pcm_mulaw"},  # G.711, the usual sound of cameras
+}
+
 
 class Format:
     """What a clip needs to know of its streams. It outlives the file or connection that they came from."""
 
     def __init__(self, video: av.VideoStream, audio: av.AudioStream | None):
-        self._holder = av.open(io.BytesIO(), "w", "matroska")
-        if audio and (
-            not audio.codec_context or audio.codec_context.name not in self._holder.supported_codecs
-        ):
-            audio = None
-        originals: list[Any] = [video, audio] if audio else [video]
-        self.streams = [self._holder.add_stream_from_template(stream, opaque=True) for stream in originals]
+        originals: list[Any] = [video]
+        if audio and audio.codec_context and audio.codec_context.sample_rate:
+            originals.append(audio)
         self.codecs = [stream.codec_context.codec.canonical_name for stream in originals]
+        self.suffix = next((end for end, held in CONTAINERS.items() if held.issuperset(self.codecs)), "")
+        if not self.suffix:
+            del originals[1:], self.codecs[1:]
+            self.suffix = next(end for end, held in CONTAINERS.items() if self.codecs[0] in held)
+        self._holder = av.open(io.BytesIO(), "w", {".mkv": "matroska"}.get(self.suffix, self.suffix[1:]))
+        self.streams = [self._holder.add_stream_from_template(stream, opaque=True) for stream in originals]
         self.pixels = video.codec_context.pix_fmt
         self._key = self.codecs, video.width, video.height, [s.codec_context.extradata for s in originals]
 
@@ -48,16 +58,7 @@ class Tape:
         context = video.codec_context
         # Reordered frames cannot be copied out of a file that does not say when to show them.
         untimed = container.format.name in ("avi", "h264", "hevc") and context.has_b_frames
-        copyable = context.codec.canonical_name in (
-            "h264",
-            "hevc",
-            "mjpeg",
-            "mpeg4",
-            "mpeg2video",
-            "vp8",
-            "vp9",
-            "av1",
-        )
+        copyable = context.codec.canonical_name in PICTURES
         audio = next(iter(container.streams.audio), None)
         self._format = Format(video, audio) if copyable and not untimed else None
 

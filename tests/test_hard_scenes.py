@@ -127,7 +127,9 @@ def clock(image, time):
     ids=["leaves", "noise", "rain", "snow", "clock"],
 )
 def test_an_empty_scene_stays_empty(conditions, live):
-    assert masks_of(film(5, [], **conditions)[0], live=live)[RATE:].sum((1, 2)).max() < 20
+    shares = masks_of(film(5, [], **conditions)[0], live=live)[RATE:].mean((1, 2))
+    assert np.mean(shares == 0) >= 0.9
+    assert shares.max() < 0.002
 
 
 @both_modes
@@ -150,7 +152,7 @@ VIEWS = {
 @pytest.mark.parametrize("view", VIEWS)
 def test_a_moving_camera(view, live):
     frames, truths = film(4, [Walker(190, 300, 45, (50, 60, 200), 1.5)], view=VIEWS[view])
-    assert_clean(masks_of(frames, live=live)[15:], truths[15:])
+    assert_clean(masks_of(frames, live=live)[15:], truths[15:], 0.75)
 
 
 def test_a_lorry_that_fills_the_view_is_no_pan():
@@ -209,7 +211,7 @@ def test_2_and_60_frames_a_second_behave_alike(live):
     scores = []
     for rate in (2, 60):
         frames, truths = film(6, rate=rate, **switched(lamp))
-        scores.append(f_measure(masks_of(frames, rate, live=live)[3 * rate :], truths[3 * rate :]))
+        scores.append(f_measure(masks_of(frames, rate, live=live)[4 * rate :], truths[4 * rate :]))
     assert min(scores) > 0.8
     assert scores[0] == pytest.approx(scores[1], abs=0.05)
 

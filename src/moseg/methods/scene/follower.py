@@ -90,4 +90,4 @@ class Follower:
             self._moved = time
         self.pose = best
         for recent in self._recent:
-            recent.to_now = camera.then(recent.to_now, step)
+            recent.to_now = change @ recent.to_now

@@ -12,6 +12,7 @@ from moseg.methods.scene.regions import STILL_SHARE, Regions, stale_cells
 STALE_MEMORY = 0.3  # seconds over which the scene forgets what it has wrong
 RESTLESS_PACE = 0.2  # time runs slowly for an object that stirs, so that nothing is foreground for ever
 FEWEST_FRAMES = 4  # that the memory spans, even in a time-lapse
+LEAK = 3.0
 HELD = 0.5  # seconds of rest after which a cell is taken to be part of an object
 
 
@@ -43,9 +44,11 @@ def learn(
     # Whole objects join the scene, or a person who stands would lose their legs first.
     settled = objects.paint(objects.mean(scene.rest >= absorb) > 0.5)
 
+    # A change that is not far beyond the usual is learnt in any case, or a false alarm would keep itself up.
+    clear = np.maximum(clear, np.minimum(LEAK * (scene.spread / (distance + 10)) ** 2, 1))
     scene.age += clear * seconds
     step = np.minimum(seconds / np.minimum(scene.age, max(memory, FEWEST_FRAMES * seconds)), 1) * clear
     # Spread is for what is restless. A drift of light would raise it too, and dull the network for a while.
     scene.spread += step * (cv2.blur(np.minimum(distance, 3 * motion + 1), (3, 3)) - scene.spread)
-    quick = (stale + clear * (ghost > 0.5)) * seconds / STALE_MEMORY
+    quick = (stale + sight.clear * ~covered * (ghost > 0.5)) * seconds / STALE_MEMORY
     scene.blend(now, np.minimum(step + quick + settled, 1, dtype=np.float32))

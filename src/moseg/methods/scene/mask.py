@@ -16,7 +16,7 @@ def to_mask(logits: Floats, spread: Floats, size: Size) -> Mask:
     """Threshold more strictly where nothing nearby is sure, which drops flickers and keeps objects whole."""
     levels = cv2.addWeighted(logits, STEPS, logits, 0, 128, dtype=cv2.CV_8U)
     peaks = (cv2.dilate(levels, _NEAR)[::2, ::2] - np.float32(128)) / STEPS
-    shift = np.clip(peaks - SURE - SURE_PER_SPREAD * spread, -6, 1) * (STEPS / 2)
+    shift = np.clip(peaks - SURE - SURE_PER_SPREAD * spread, -6, 2) * (STEPS / 2)
     levels = cv2.add(levels, cv2.resize(shift, size_of(levels)), dtype=cv2.CV_8U)
     # Enlarging before the threshold keeps edges smooth at any size.
     mask = cv2.resize(levels, size)

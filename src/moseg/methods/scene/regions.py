@@ -8,8 +8,8 @@ from moseg.methods.scene.grid import edges
 
 STILL_SHARE = 0.9  # of a region's cells, for it to be at rest
 GHOSTLY = 0.5
-SAME_TEXTURE = 0.8  # correlation
-SMALLEST_TEXTURE = 30  # cells
+SAME_TEXTURE = 0.7  # correlation
+SMALLEST_TEXTURE = 12  # cells
 _AROUND = np.ones((5, 5), np.uint8)
 
 

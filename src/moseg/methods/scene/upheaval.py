@@ -58,6 +58,7 @@ class Watch:
 
 
 def _shows(now: Image, scene: Memory) -> bool:
+    scene.expose(now, np.ones_like(scene.spread))
     return _fit(scene, deviation(now, scene.background) > np.minimum(scene.spread * 2 + 6, 20)) > FOUND
 
 

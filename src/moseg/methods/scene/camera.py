@@ -63,7 +63,7 @@ def _track(old: Sketch, new: Sketch, points: Floats, levels: int) -> tuple[Float
 def plainly_still(old: Sketch, new: Sketch) -> bool:
     """A quick look at a few corners, which settles it for most frames of a fixed camera."""
     points = old.corners[:: max(len(old.corners) // 20, 1)].copy()
-    return len(points) >= FEWEST_TRACKS and bool(np.median(_track(old, new, points, 0)[1]) < STILL)
+    return len(points) >= FEWEST_TRACKS and bool(np.mean(_track(old, new, points, 0)[1] < STILL) > 0.4)
 
 
 def movement(old: Sketch, new: Sketch, clear: Floats | None = None, still: float = STILL) -> Floats | None:

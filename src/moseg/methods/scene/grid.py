@@ -8,7 +8,7 @@ from moseg.arrays import Floats, Image, Size
 CELL = 4  # pixels along each side of a cell of the coarse grid
 STRIDE = 32  # the network halves its input five times
 FEWEST_PIXELS = 320 * 256
-MOST_PIXELS = 640 * 352
+MOST_PIXELS = 576 * 320
 SHRINK = 3  # within those bounds a side shrinks no more than this, so far objects stay visible
 
 

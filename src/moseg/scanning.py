@@ -71,7 +71,8 @@ class Scan(Sequence[Event]):
         self.inputs = find_inputs(inputs)
         if len(self.inputs) > 1 and any(map(is_stream, self.inputs)):
             raise MosegError("input: a live source never ends, so it must be the only one")
-        self._method = methods.create(settings.method, Settings(settings.weights, settings.absorb))
+        threads = max((os.cpu_count() or 1) // 2, 1)  # decoding is most of the work
+        self._method = methods.create(settings.method, Settings(settings.weights, settings.absorb, threads))
         self._openers = _openers(self.inputs, settings)
         self.live = is_stream(self.inputs[0])
         self._source: Source | None = None

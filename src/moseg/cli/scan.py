@@ -76,11 +76,14 @@ def scan(
 ) -> None:
     """Find when something moved, in files or from a camera."""
     given = dict(locals())
+    import cv2
+
     from moseg.cli.reporter import Reporter
     from moseg.events.settings import ScanSettings
     from moseg.outputs import tables
     from moseg.outputs.findings import Findings
 
+    cv2.setNumThreads(0)  # its workers would only take cores from the decoder
     findings = Findings.of(out, csv, clips, highlights)
     if overlays and not findings.clips:
         raise moseg.MosegError("--overlays: needs --clips or --out")

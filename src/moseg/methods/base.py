@@ -21,6 +21,7 @@ class Settings:
 
     weights: Path | None = None
     absorb: float | None = None
+    threads: int | None = None  # for a network; left to itself it takes every core
 
     @classmethod
     def of(cls, weights: str | os.PathLike[str] | None, absorb: float | None) -> "Settings":

@@ -54,8 +54,13 @@ class VideoFile(Source):
             rate = self._fps or float(stream.guessed_rate or DEFAULT_FPS)
             yield Decoder(container, stream, rate, [] if gaps is None else gaps)
 
-    def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
+    def feed(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
+        return self.shots(gaps, start, hasty=True)
+
+    def shots(self, gaps: list[Gap], start: float = 0, hasty: bool = False) -> Generator[Shot, None, None]:
         with self._open(gaps) as decoder:
+            if hasty:  # no frame depends on these, so their faint block edges do not spread
+                decoder.stream.codec_context.options["skip_loop_filter"] = "noref"
             tape = Tape(decoder.container, decoder.stream, decoder.step)
             packets = decoder.packets(tape.add)
             try:

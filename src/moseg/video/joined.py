@@ -35,7 +35,7 @@ class Joined(Source):
             own: list[Gap] = []
             last = step = 0.0
             try:
-                for shot in source.shots(own, start - base):
+                for shot in source.feed(own, start - base):
                     last, step = shot.time, shot.time - last if shot.time - last < 1 else step
                     yield shot.later(base)._replace(load=partial(_fit, shot.load, self.size))
             finally:

@@ -74,7 +74,7 @@ class Source(ABC):
         """Yield every frame that can be read, at least from `start`, and add what cannot to `gaps`."""
 
     def feed(self, gaps: list[Gap], start: float = 0) -> Generator[Shot | Pause, None, None]:
-        """Like `shots`, but it does not fall silent while it waits."""
+        """Like `shots`, for a scan: it may decode in haste, and does not fall silent while it waits."""
         return self.shots(gaps, start)
 
     def read(self, gaps: list[Gap]) -> Iterator[Picture]:

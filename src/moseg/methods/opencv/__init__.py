@@ -19,8 +19,8 @@ class _Subtractor(Method):
 
     def __init__(self, settings: Settings):
         super().__init__(settings)
-        for name, value in vars(settings).items():
-            if value is not None:
+        for name in ("weights", "absorb"):
+            if getattr(settings, name) is not None:
                 raise MosegError(f"{name}: the {type(self).__name__.lower()} method has no such setting")
 
     @abstractmethod

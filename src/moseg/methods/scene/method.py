@@ -41,7 +41,7 @@ class SceneMethod(Method):
 
     def start(self, image: Image) -> None:
         self._size, self._working = size_of(image), working_size(size_of(image))
-        self._network = Network(self._weights, self._working)
+        self._network = Network(self._weights, self._working, self.settings.threads)
         self._scene = Memory.of(shrink(image, self._working))
         self._plate = image.copy()
         self._follower, self._watch = Follower(), Watch()

@@ -52,8 +52,8 @@ class Weights:
 class Network:
     """The network at one working size."""
 
-    def __init__(self, weights: Weights, size: Size):
-        self._request = _compile(weights.model, size).create_infer_request()
+    def __init__(self, weights: Weights, size: Size, threads: int | None = None):
+        self._request = _compile(weights.model, size, threads or 0).create_infer_request()
         self._inputs = [self._request.get_tensor(name).data[0] for name in INPUTS]
 
     def __call__(self, now: Image, before: Image, background: Image, spread: Floats) -> Prediction:
@@ -74,12 +74,14 @@ def _read(content: bytes) -> Any:
 
 
 @lru_cache(8)
-def _compile(model: Any, size: Size) -> Any:
+def _compile(model: Any, size: Size, threads: int) -> Any:
     width, height = size
     model = model.clone()
     shapes = [[1, height, width, 3]] * 3 + [[1, height // CELL, width // CELL]]
     model.reshape(dict(zip(INPUTS, shapes, strict=True)))
     # Left alone, OpenVINO picks bfloat16 on some CPUs and pins the calling thread to a core.
     return _core().compile_model(
-        model, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+        model,
+        "CPU",
+        {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False, "INFERENCE_NUM_THREADS": threads},
     )

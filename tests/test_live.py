@@ -158,8 +158,8 @@ def test_segment_ends_well_on_ctrl_c(camera):
 @pytest.mark.filterwarnings("ignore::moseg.DamageWarning")
 def test_a_slow_reader_keeps_up_and_is_told_what_it_missed(camera):
     with moseg.segment(camera.address, method="mog2") as run:
-        times = [frame.time for frame in itertools.islice(run, 8) if not time.sleep(0.7)]
-    assert times[-1] > 3  # without skipping it would be at 0.3 s
+        times = [frame.time for frame in itertools.islice(run, 10) if not time.sleep(0.7)]
+    assert times[-1] > 4  # without skipping it would be at 0.4 s
     assert {gap.cause for gap in run.gaps} == {"the machine was too slow"}
 
 

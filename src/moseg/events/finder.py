@@ -65,11 +65,8 @@ class Finder:
         """Take one frame's objects. `step` is the time between frames; `unseen` passed unwatched."""
         self.counted, self.doubting = [], False
         for row in np.flatnonzero(objects.area >= self._settings.min_area).tolist():
-            track, box, confidence = (
-                int(objects.tracker_id[row]),
-                objects.xyxy[row],
-                float(objects.confidence[row]),
-            )
+            track, box = int(objects.tracker_id[row]), objects.xyxy[row]
+            confidence = float(objects.confidence[row])
             evidence = self._tracks.setdefault(track, Evidence(time - unseen / 2, box))
             evidence.add(box, confidence, time)
             if evidence.weigh(min(PROOF, self._settings.min_duration), step, self._flashed):

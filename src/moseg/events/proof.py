@@ -11,7 +11,7 @@ PROOF = 0.2  # for which a track must last
 LONGEST_DOUBT = 2.0  # an event starts when its track did, but no longer than this before it was proven
 AFTER_FLASH = 1.0  # that a track must wait if much of the picture changed as it began
 
-SURE = 0.9  # the confidence that a track must reach
+SURE = 0.85  # the confidence that a track must reach
 MOVED = 0.15  # of its size, by which an edge of its box must have moved
 FEWEST_PIXELS = 3
 STRAIGHT = 0.6  # how far it got, over how far it went; insects dart about

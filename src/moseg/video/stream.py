@@ -27,6 +27,7 @@ TIMEOUTS = (10.0, 5.0)  # to connect, and to wait for data
 RETRY = 1.0
 SKIP_FRAMES = 0.5  # this far behind, frames are decoded but not given out
 SKIP_PACKETS = 2.0  # and this far, not even decoded
+GRACE = 3.0  # more is allowed at first, while the network loads
 NOTICEABLE = 0.3  # skipping for longer is reported as a gap
 
 
@@ -158,7 +159,8 @@ class _Link:
     def delay(self) -> float:
         """A recording that is piped in waits long in the queue, but is not behind the clock."""
         now = monotonic()
-        return 0 if self._patient else min(now - self.arrived, now - self._began - self.tape.time)
+        behind = min(now - self.arrived, now - self._began - self.tape.time)
+        return 0 if self._patient else behind - max(GRACE - self.tape.time / 2, 0)
 
     def packets(self) -> Iterator[Packet]:
         started = waiting = False

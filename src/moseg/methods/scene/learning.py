@@ -12,7 +12,7 @@ from moseg.methods.scene.regions import STILL_SHARE, Regions, stale_cells
 STALE_MEMORY = 0.3  # seconds over which the scene forgets what it has wrong
 RESTLESS_PACE = 0.2  # time runs slowly for an object that stirs, so that nothing is foreground for ever
 FEWEST_FRAMES = 4  # that the memory spans, even in a time-lapse
-LEAK = 3.0
+LEAK = 3.0  # scales what is learnt under foreground
 HELD = 0.5  # seconds of rest after which a cell is taken to be part of an object
 
 

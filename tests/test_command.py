@@ -103,10 +103,14 @@ def test_unwritable_output(video, option):
     assert [path for path in Path().rglob("*") if path.is_file()] == [Path("file")]
 
 
+def listen():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job, as CI may be, ignores it
+
+
 def test_interrupt_leaves_only_whole_files(tmp_path):
     write_video(tmp_path / "long.mp4", numbered(250) * 20, options={"preset": "ultrafast"})
     command = [sys.executable, "-m", "moseg", "segment", "long.mp4", "--out", "out"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
         while process.poll() is None and not Path("out/masks/bin000009.png").exists():
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)

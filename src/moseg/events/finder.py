@@ -73,7 +73,7 @@ class Finder:
                 start = max(evidence.start, time - LONGEST_DOUBT, self._settings.start)
                 self._extend(track, start, time + step, box, confidence)
                 self.counted.append(row)
-            self.doubting |= not evidence.proven and time - evidence.start < PROOF + AFTER_FLASH
+            self.doubting |= not evidence.proven and time - evidence.born < PROOF + AFTER_FLASH
         if self.following and not self.counted and self.event:
             self.event.end += unseen / 2  # it left at some time between the two looks
         self.following = bool(self.counted)

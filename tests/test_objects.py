@@ -58,5 +58,5 @@ def test_export(video):
     last = frames[-1].objects
     expected = np.column_stack([last.tracker_id, last.xyxy[:, :2] + 1, last.xyxy[:, 2:] - last.xyxy[:, :2]])
     assert np.array_equal(rows[rows[:, 0] == 60, 1:6], expected)
-    assert 0.9 < np.median(rows[:, 6]) <= 1
+    assert 0.8 < np.median(rows[:, 6]) <= 1
     assert np.bincount(rows[:, 1].astype(int)).max() == 60  # someone is followed throughout

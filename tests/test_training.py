@@ -18,7 +18,7 @@ from moseg.data.stills import Stills
 from moseg.methods.scene.network import SceneNetwork
 from moseg.methods.scene.runtime import Network, Weights
 from moseg.training import run, task
-from moseg.training.batches import stack
+from moseg.training.batches import Batches, stack
 from moseg.training.task import Recipe
 
 RECIPE = Recipe(steps=36, batch=4, rate=4e-3, seed=1)
@@ -99,8 +99,10 @@ def test_it_learns_and_draws_curves(trained):
 @pytest.mark.parametrize(("name", "tolerance"), [("scene-float.onnx", 0.005), ("scene.onnx", 0.3)])
 def test_exports_agree_with_pytorch(coco, trained, name, tolerance):
     sample = compose(Stills(coco, SIDE), np.random.default_rng(3))
-    network = SceneNetwork().eval()
+    network = SceneNetwork()
     network.load_state_dict(parameters(trained))
+    run.settle_norms(network, Batches(Stills(coco, SIDE), RECIPE.batch, RECIPE.seed), RECIPE.steps)
+    network.eval()
     exported = Network(Weights(trained / name), (SIDE, SIDE))(*sample[:4])
     for ours, theirs in zip(exported, network(*stack([sample])[:4]), strict=True):
         assert np.abs(ours - theirs[0].detach().numpy()).mean() < tolerance * theirs.std().item()

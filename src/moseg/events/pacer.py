@@ -6,7 +6,7 @@ import numpy as np
 from moseg.arrays import Image, Mask, size_of
 
 # Seconds between looks: at a new object; at one that counts; at a picture in which nothing changes.
-DOUBTING, FOLLOWING, IDLE = 0.035, 0.39, 2.0
+DOUBTING, FOLLOWING, IDLE = 0.035, 0.35, 2.0
 GLANCE = 0.075  # seconds between checks of whether anything changes
 WARM_UP = 1.0  # seconds at the start in which the method is shown every glance, to learn what is restless
 CHANGE = 12  # grey levels

@@ -92,14 +92,14 @@ def train(
             ckpt_path=checkpoint if resume else None,
             weights_only=True,
         )
-    _settle_norms(task.network, Batches(stills, recipe.batch, recipe.seed), recipe.steps)
+    settle_norms(task.network, Batches(stills, recipe.batch, recipe.seed), recipe.steps)
     for name, quantised in (("scene-float.onnx", False), ("scene.onnx", True)):
         with whole(out / name) as path:
             export(task.network, path, quantised=quantised)
     return out / "scene.onnx"
 
 
-def _settle_norms(network: SceneNetwork, batches: Batches, steps: int) -> None:
+def settle_norms(network: SceneNetwork, batches: Batches, steps: int) -> None:
     """Training leaves batch norm with the statistics of its last few batches; take them from many."""
     network.cpu().train()
     for module in network.modules():

@@ -24,7 +24,7 @@ ABSORB = 120.0  # until a motionless object joins the scene
 SURVEY_SPANS = (40.0, 2.0)  # the second is for a camera that soon leaves its first view
 YOUNG = 2.0  # a scene that has been seen for less is updated every `SOON`
 UPDATE_EVERY = 0.19  # and an older one this often
-DETAIL_EVERY = 2.0
+DETAIL_EVERY = (2.0, 10.0)  # at first, and later
 MOVING_MEMORY = 0.3  # since parallax soon dates what a moving camera saw
 
 SURVEY_FRAMES = 24
@@ -78,7 +78,7 @@ class SceneMethod(Method):
                 memory, absorb = (MEMORY, self._absorb) if rate is None else (interval / rate,) * 2
                 self._update(now, before, found, memory, absorb)
             if time >= self._detail_due and follower.pose is IDENTITY:
-                self._detail_due = time + DETAIL_EVERY
+                self._detail_due = time + float(np.clip(time / 4, *DETAIL_EVERY))
                 detail.gather(self._plate, image, self._scene.background)
         self._logits = found.foreground
         return to_mask(found.foreground, spread, self._size)

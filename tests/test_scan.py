@@ -149,13 +149,17 @@ def test_raw_h264():
     assert_spans(moseg.scan(write_video(Path("a.h264"), crossings(12, SPANS, 10), rate=10)), SPANS)
 
 
+@pytest.mark.filterwarnings("ignore::moseg.DamageWarning")
 def test_size_and_timestamps_change_midway():
     frames = crossings(12, SPANS)
     halves = frames[:150], [cv2.resize(frame, (640, 360)) for frame in frames[150:]]
     Path("a.ts").write_bytes(
         b"".join(write_video(Path("b.ts"), half, options=FAST).read_bytes() for half in halves)
     )
-    assert_spans(moseg.scan("a.ts"), SPANS)
+    events = moseg.scan("a.ts")
+    assert_spans(events, SPANS)
+    # The seam breaks the stream's packet count, which may be reported; what follows it is sound.
+    assert all(5.5 < unread.start < unread.end < 6.1 for unread in events.unread)
 
 
 def test_regions_on_a_sideways_phone_video():

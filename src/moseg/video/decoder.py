@@ -139,6 +139,7 @@ class Decoder:
         if stamp is not None and self._offset is not None:
             if self._time is not None and stamp + self._offset <= self._time:
                 self._offset = time - stamp  # the timestamps restarted; time goes on
+                self._damaged_until = -math.inf  # it was on the old clock
             time = stamp + self._offset
         # One frame may come in two packets, so a packet without a frame is a loss only if it leaves a hole.
         if frame.is_corrupt or (len(dropped) > 1 and time - self._next_time() > self.step / 2):

@@ -67,9 +67,7 @@ def _check(name: str, value: Any) -> Any:
     if name not in names:
         raise MosegError(f"{name}: no such setting; there are {', '.join(names)}")
     if name in ("region", "exclude"):
-        several = isinstance(value, list | tuple) and all(
-            isinstance(v, str) or not _is_number(v) for v in value
-        )
+        several = isinstance(value, list | tuple) and all(not _is_number(v) for v in value)
         if (
             several
             and value

@@ -173,7 +173,7 @@ class Watcher:
             yield event
 
     def _parts(self, start: float, end: float) -> list[Part]:
-        files = list(self._source.parts()) or [(0.0, self._source.name)]
+        files = self._source.parts()
         ends = [*(base for base, _ in files[1:]), math.inf]
         return [
             Part(name, max(start - base, 0), min(end, until) - base)

@@ -77,7 +77,7 @@ class Clips(Listener):
 
     def opened(self, event: Event) -> None:
         self._count += 1
-        base, name = max(p for p in self._source.parts() or [(0.0, event.source)] if p[0] <= event.start)
+        base, name = max(p for p in self._source.parts() if p[0] <= event.start)
         camera = re.sub(r"[^\w-]+", "_", name.partition("://")[2] or Path(name).stem)[-50:]
         stem = f"event{self._count:04d}-{camera}-{clock(event.start - base)[:-3].replace(':', '.')}"
         reel = self._recent.since(event.start - self._settings.before)

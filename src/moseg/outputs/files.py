@@ -3,7 +3,7 @@
 import csv
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,11 @@ def check_file(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise MosegError(f"{path}: already exists; pass --overwrite to replace it")
     _check_writable(path.parent)
+
+
+def check_suffix(path: Path, suffixes: Collection[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise MosegError(f"{path}: must end in one of {', '.join(suffixes)}")
 
 
 def check_folder(path: Path, is_ours: Callable[[str], object], overwrite: bool) -> list[Path]:

@@ -46,8 +46,8 @@ class Findings:
 
     def claim(self, inputs: list[str], overwrite: bool) -> None:
         """Check every place, and only then clear and make them, so that a refusal costs the user nothing."""
-        if self.highlights and self.highlights.suffix.lower() not in ENCODERS:
-            raise MosegError(f"{self.highlights}: must end in one of {', '.join(ENCODERS)}")
+        if self.highlights:
+            files.check_suffix(self.highlights, ENCODERS)
         singles = [file for file in (self.json, self.csv, self.report, self.highlights) if file]
         folders = [(f, ours) for f, ours in ((self.clips, is_clip_name), (self.assets, is_asset_name)) if f]
         replaced = singles + [

@@ -33,8 +33,8 @@ class Results:
             if _same(path, source) or (path is self.background and _same(path.parent, source)):
                 raise MosegError(f"{path}: would write over or into the input")
         for file, suffixes in ((self.overlay, ENCODERS), (self.background, SUFFIXES - {".pbm", ".pgm"})):
-            if file and file.suffix.lower() not in suffixes:
-                raise MosegError(f"{file}: must end in one of {', '.join(sorted(suffixes))}")
+            if file:
+                files.check_suffix(file, sorted(suffixes))
         singles = [file for file in (self.overlay, self.background, self.mot, self.coco) if file]
         for file in singles:
             files.check_file(file, overwrite)

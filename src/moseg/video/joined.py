@@ -9,7 +9,7 @@ import cv2
 from moseg.arrays import Image, Size, size_of
 from moseg.errors import MosegError
 from moseg.video.file import VideoFile
-from moseg.video.source import Gap, Shot, Source
+from moseg.video.source import DEFAULT_FPS, Gap, Shot, Source
 
 
 class Joined(Source):
@@ -20,7 +20,7 @@ class Joined(Source):
         self._starts: list[tuple[float, str]] = []
 
     def parts(self) -> Sequence[tuple[float, str]]:
-        return self._starts
+        return list(self._starts) or super().parts()
 
     def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:
         base = 0.0
@@ -40,7 +40,7 @@ class Joined(Source):
                     yield shot.later(base)._replace(load=partial(_fit, shot.load, self.size))
             finally:
                 gaps += [gap.later(base) for gap in own]
-            base += max([last + (step or 0.04), *(gap.end for gap in own)])
+            base += max([last + (step or 1 / DEFAULT_FPS), *(gap.end for gap in own)])
 
 
 def _fit(load: Callable[[], Image], size: Size | None) -> Image:

@@ -85,8 +85,8 @@ class Source(ABC):
         return iter(())
 
     def parts(self) -> Sequence[tuple[float, str]]:
-        """Return when each of the files read so far begins, if several were joined."""
-        return ()
+        """Return when each of the files read so far begins, and its name."""
+        return [(0.0, self.name)]
 
     def stop(self) -> None:  # noqa: B027
         """Make a live source end."""

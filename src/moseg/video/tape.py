@@ -62,10 +62,6 @@ class Tape:
         audio = next(iter(container.streams.audio), None)
         self._format = Format(video, audio) if copyable and not untimed else None
 
-    @property
-    def copyable(self) -> bool:
-        return self._format is not None
-
     def add(self, packet: "av.Packet[Any]") -> None:
         if packet.stream not in self._streams:
             return
@@ -98,4 +94,4 @@ class Tape:
     def take(self) -> list[Piece] | None:
         """Return the pieces since the last call; None if this video has to be re-encoded to be cut."""
         pieces, self.pieces = self.pieces, []
-        return pieces if self.copyable else None
+        return pieces if self._format else None

@@ -10,7 +10,7 @@ import typer
 
 import moseg
 from moseg.addresses import public_name
-from moseg.cli import evaluate, scan, segment, train
+from moseg.cli import evaluate, scan, segment, synth, train
 from moseg.methods import DEFAULT, METHODS
 
 app = typer.Typer(
@@ -20,7 +20,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (segment.demo, segment.segment, scan.scan, scan.regions, evaluate.evaluate, train.train):
+for command in (
+    segment.demo,
+    segment.segment,
+    scan.scan,
+    scan.regions,
+    evaluate.evaluate,
+    train.train,
+    synth.synth,
+):
     app.command()(command)
 
 

@@ -1,0 +1,119 @@
+"""`moseg synth`."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from moseg.cli.common import Overwrite, Quiet, print_places, progress, tell
+from moseg.data.isd.settings import CAMERAS, EFFECTS, LIGHTINGS, MAPS, PRESETS, Settings
+from moseg.errors import MosegError
+
+
+def _list(names: Any, default: str) -> Any:
+    return typer.Option(metavar="LIST", help=f"Any of {', '.join(names)}.  [default: {default}]")
+
+
+def synth(
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="Where the sequences are written.")],
+    preset: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="small (800 frames) or paper (150,000). Other options amend it."),
+    ] = "small",
+    environments: Annotated[str | None, _list(CAMERAS, "all")] = None,
+    lightings: Annotated[str | None, _list(LIGHTINGS, "both")] = None,
+    cameras: Annotated[int | None, typer.Option(help="At most this many in each environment.")] = None,
+    scenes: Annotated[int | None, typer.Option(help="Versions of each environment.  [default: 1]")] = None,
+    seed: Annotated[int | None, typer.Option(help="Of the first version.  [default: 0]")] = None,
+    frames: Annotated[int | None, typer.Option(help="In each sequence.")] = None,
+    fps: Annotated[float | None, typer.Option(metavar="RATE", help="Frames a second.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="[default: 480x320]")] = None,
+    people: Annotated[int | None, typer.Option(help="Who come and go.  [default: 4 to 11]")] = None,
+    maps: Annotated[str | None, _list([*MAPS, "or none"], "all")] = None,
+    effects: Annotated[str | None, _list(EFFECTS, "none")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Processes that render.  [default: one a core]")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only tell the time and disk needed.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Keep whole sequences; render the rest.")] = False,
+    overwrite: Overwrite = False,
+    quiet: Quiet = False,
+) -> None:
+    """Render indoor surveillance videos with exact labels."""
+    if preset not in PRESETS:
+        raise MosegError(f"preset: there is no {preset!r}; choose from {', '.join(PRESETS)}")
+    changes: dict[str, Any] = {
+        "environments": _names(environments),
+        "lightings": _names(lightings),
+        "cameras": cameras,
+        "scenes": scenes,
+        "seed": seed,
+        "frames": frames,
+        "fps": fps,
+        "size": _size(size),
+        "people": people,
+        "maps": _names(maps),
+        "effects": _names(effects),
+    }
+    settings = replace(
+        PRESETS[preset], **{name: value for name, value in changes.items() if value is not None}
+    )
+    _render(out, settings, workers, dry_run, resume, overwrite, quiet)
+
+
+def _render(
+    out: Path,
+    settings: Settings,
+    workers: int | None,
+    dry_run: bool,
+    resume: bool,
+    overwrite: bool,
+    quiet: bool,
+) -> None:
+    from moseg.data.isd.estimate import estimate
+    from moseg.data.isd.run import SHEET, Run, in_bytes
+    from moseg.data.isd.sheet import write_sheet
+    from moseg.data.isd.workers import cores, share_cores, write_all
+
+    run = Run(out, settings, resume, overwrite)
+    workers = max(min(workers or cores(), len(run.pending)), 1)
+    frames = len(run.pending) * settings.frames
+    share_cores(workers)
+    plan = "every sequence is already there"
+    if run.pending:
+        cost = estimate(run.pending, workers, cores())
+        plan = (
+            f"{frames:,} frames in {len(run.pending):,} sequences, {workers} at a time: "
+            f"about {_duration(cost.seconds)} and {in_bytes(cost.bytes)}"
+        )
+        run.check_space(cost.bytes)
+    if dry_run:
+        print(plan)
+        return
+    with run.claimed():
+        if not quiet:
+            tell(plan)
+        with progress("rendering", frames, "frames", quiet) as report:
+            write_all(run.pending, out, workers, report)
+        write_sheet(out / SHEET, settings.shots(), out)
+    print_places({"sequences": out, "sheet": out / SHEET})
+
+
+def _names(text: str | None) -> tuple[str, ...] | None:
+    return None if text is None else tuple(name for name in re.findall(r"[^,\s]+", text) if name != "none")
+
+
+def _size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (sides := re.fullmatch(r"(\d{1,9})x(\d{1,9})", text)):
+        raise MosegError(f"size must be a width and a height such as 480x320, not {text!r}")
+    return int(sides[1]), int(sides[2])
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"

@@ -1,0 +1,114 @@
+"""One sequence on disk, in CDnet's layout. Its folder has a hidden name until it is whole."""
+
+import itertools
+import json
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+import moseg
+from moseg.arrays import Image
+from moseg.data.isd.composition import Scene, chances, compose
+from moseg.data.isd.rendering import Frame, geometry, render
+from moseg.data.isd.rendering.sensor import Sensor
+from moseg.data.isd.settings import Shot
+from moseg.outputs.files import write_csv, write_image
+
+FORMAT = 1
+RECORD = "sequence.json"
+UNFINISHED = ".unfinished-"
+FILES = {
+    "input": "in{:06d}.jpg",
+    "groundtruth": "gt{:06d}.png",
+    "instances": "id{:06d}.png",
+    "depth": "depth{:06d}.png",
+    "normals": "normal{:06d}.png",
+    "background": "bg{:06d}.png",
+}
+CAMERA_COLUMNS = ["frame", "time", "lamps", "fx", "fy", "cx", "cy", "x", "y", "z"] + [
+    f"r{row}{column}" for row in "123" for column in "123"
+]
+
+
+def write_sequence(shot: Shot, root: Path, on_frame: Callable[[], object] = lambda: None) -> Path:
+    """Render a shot under `root`, and return its folder. This is the unit of work, and needs nothing else."""
+    folder = root / shot.path
+    scratch = folder.with_name(f"{UNFINISHED}{os.getpid()}-{folder.name}")
+    try:
+        _fill(scratch, shot, on_frame)
+        return scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def frame_file(folder: Path, part: str, number: int) -> Path:
+    return folder / part / FILES[part].format(number)
+
+
+def _fill(folder: Path, shot: Shot, on_frame: Callable[[], object]) -> None:
+    settings, scene = shot.settings, compose(shot)
+    sensor = Sensor(shot.lighting == "night", chances(shot, "sensor"))
+    for part in ("input", "groundtruth", *settings.maps):
+        (folder / part).mkdir(parents=True)
+    seen: Counter[int] = Counter()
+    backdrop = None
+    with closing(render(scene, settings.fps)) as frames:
+        for number, frame in enumerate(itertools.islice(frames, settings.frames), 1):
+            images = {"input": sensor.film(frame.image) if "noise" in settings.effects else frame.image}
+            for part in ("groundtruth", *settings.maps):
+                if part != "background" or frame.backdrop is not backdrop:
+                    images[part] = _stored(frame, part)
+            for part, image in images.items():
+                write_image(frame_file(folder, part, number), image)
+            backdrop = frame.backdrop
+            seen.update(np.unique(frame.instances[frame.instances > 0]).tolist())
+            on_frame()
+    write_image(folder / "ROI.bmp", np.full(settings.size[::-1], 255, np.uint8))
+    (folder / "temporalROI.txt").write_text(f"1 {settings.frames}\n")
+    write_csv(folder / "camera.csv", CAMERA_COLUMNS, _camera_rows(scene, shot))
+    record = {
+        "format": FORMAT,
+        "moseg": moseg.__version__,
+        **{name: value for name, value in asdict(shot).items() if name != "settings"},
+        **{name: getattr(settings, name) for name in ("frames", "fps", "size", "maps", "effects")},
+        "instances": [
+            {"id": number, "class": actor.kind, "frames": seen[number]}
+            for number, actor in enumerate(scene.crowd.actors, 1)
+            if seen[number]
+        ],
+    }
+    (folder / RECORD).write_text(json.dumps(record, indent=1) + "\n")
+
+
+def _stored(frame: Frame, part: str) -> Image:
+    match part:
+        case "groundtruth":
+            return frame.truth
+        case "instances":
+            return frame.instances
+        case "depth":
+            return np.asarray(frame.depth * 1000 + 0.5, np.uint16)
+        case "normals":
+            levels = cv2.convertScaleAbs(
+                geometry.normals(frame.depth, frame.backdrop.view), alpha=127, beta=128
+            )
+            return cv2.cvtColor(levels, cv2.COLOR_RGB2BGR)
+        case _:
+            return frame.backdrop.image
+
+
+def _camera_rows(scene: Scene, shot: Shot) -> Iterator[dict[str, Any]]:
+    for index in range(shot.settings.frames):
+        time = index / shot.settings.fps
+        view = scene.mount.view(time)
+        numbers = np.round([view.focal, view.focal, *view.centre, *view.position, *view.axes.ravel()], 6)
+        row = [index + 1, round(time, 6), int(scene.lighting.lamps_on(time)), *numbers.tolist()]
+        yield dict(zip(CAMERA_COLUMNS, row, strict=True))

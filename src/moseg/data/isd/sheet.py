@@ -1,0 +1,30 @@
+"""A contact sheet: the middle frame of each sequence, under its name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from moseg.data.isd.sequence import frame_file
+from moseg.data.isd.settings import Shot
+from moseg.images import read_image
+from moseg.outputs.files import write_image
+
+MOST_TILES, TILE_SIDE, CAPTION = 160, 400, 20
+
+
+def write_sheet(path: Path, shots: Sequence[Shot], root: Path) -> None:
+    tiles = []
+    for shot in shots[:MOST_TILES]:
+        image = read_image(frame_file(root / shot.path, "input", shot.settings.frames // 2 + 1))
+        scale = TILE_SIDE / max(shot.settings.size)
+        tile = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        tile = cv2.copyMakeBorder(tile, CAPTION, 2, 1, 1, cv2.BORDER_CONSTANT)
+        tiles.append(
+            cv2.putText(tile, shot.path.name, (4, CAPTION - 6), 0, 0.45, (255, 255, 255), 1, cv2.LINE_AA)
+        )
+    columns = min(len(tiles), 4 if len(tiles) <= 32 else 8)
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
+    rows = [cv2.hconcat(tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
+    write_image(path, cv2.vconcat(rows), [cv2.IMWRITE_JPEG_QUALITY, 85])

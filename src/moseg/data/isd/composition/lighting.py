@@ -33,14 +33,14 @@ class Illumination:
 
 class Lighting:
     def __init__(self, room: Room, haunts: Array, night: bool, switches: bool, rng: Generator):
-        self._room, self._night = room, night
+        self._middle, self._night = np.array([room.width, room.depth, room.height]) / 2, night
         self._tint = COOL + (WARM - COOL) * rng.uniform(0.2 * night, 0.6 + 0.4 * night)
         self._level = rng.uniform(0.85, 1.1)
         way = -room.sunward * cmath.rect(1, rng.uniform(-0.6, 0.6))
         self._sun = unit(np.array([way.real, way.imag, -math.tan(rng.uniform(0.4, 0.75))]))
         self._sunshine = rng.uniform(0.4, 0.8)
-        self._middle = np.array([haunts.real.mean(), haunts.imag.mean(), 0])
-        self._lamps = sorted(room.lamps, key=lambda lamp: math.dist(lamp, self._middle))[:LAMPS]
+        busiest = haunts.real.mean(), haunts.imag.mean(), 0
+        self._lamps = sorted(room.lamps, key=lambda lamp: math.dist(lamp, busiest))[:LAMPS]
         self._changes = np.cumsum(rng.uniform(3, 12, 16)) if switches else None
 
     def lamps_on(self, time: float) -> bool:
@@ -50,7 +50,7 @@ class Lighting:
 
     def illumination(self, lamps_on: bool) -> Illumination:
         night, middle = self._night, self._middle
-        sky = np.array([0.05, 0.06, 0.1] if night else [0.35, 0.36, 0.38]) * self._level
+        sky = np.array([0.05, 0.06, 0.1] if night else [0.3, 0.31, 0.33]) * self._level
         lamp = self._tint * self._level * (1 if lamps_on else 0.15)  # a night light stays on
         bounce = sky + lamp * 0.2
         # Light from the windows' side and from the other, so that faces differ where no lamp reaches.
@@ -64,8 +64,8 @@ class Lighting:
             lights.append(Light(middle - 30 * self._sun, self._sun, colour, casts=True))
         for index, position in enumerate(self._lamps):
             casts = index < 1 + night
-            strength = (0.55 if casts else 0.25) * (1 if night else 0.75)
-            lights.append(Light(position, DOWN, lamp * strength, 1.6 * position[2], casts))
+            strength = (0.42 if casts else 0.17) if night else (0.55 if casts else 0.1)
+            lights.append(Light(position, DOWN, lamp * strength, 2.2 * position[2], casts))
         glow = {
             "lamp": self._tint * 0.3 + 0.7 if lamps_on else bounce,
             "sky": np.array([0.07, 0.09, 0.17]) if night else np.ones(3),

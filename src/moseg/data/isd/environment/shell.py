@@ -11,6 +11,7 @@ from moseg.data.isd.environment.furniture import DARK, LAMP, WHITE
 from moseg.data.isd.environment.room import Material, Room, spaced
 
 LOBBY_WIDTH, LOBBY_DEPTH = 4.4, 1.5  # of the passage behind a doorway, where people come and go unseen
+ROOF = 0.3  # above the ceiling; sun would leak past a shadow cast from any nearer
 LOWEST = -1.1  # walls reach down to a railway's bed
 
 
@@ -44,8 +45,11 @@ def enclose(
     width, depth = room.width + 2 * margin, room.depth + 2 * margin
     paved = room.depth + margin - pit if pit else depth
     room.mat(replace(floor, casts=False), width, paved, (room.width / 2, paved / 2 - margin, 0))
-    lid = meshes.rectangle((-0.2, -0.2, room.height), (0, room.depth + 0.4, 0), (room.width + 0.4, 0, 0), 4)
-    room.add(ceiling, lid, solid=False)
+    along, across = (room.width + 0.4, 0, 0), (0, room.depth + 0.4, 0)
+    room.add(
+        replace(ceiling, casts=False), meshes.rectangle(0, across, along, 4), (-0.2, -0.2, room.height), False
+    )
+    room.add(walls, meshes.rectangle(0, along, across), (-0.2, -0.2, room.height + ROOF), False)
     view = Material(pictures.skyline(room.rng), glow="sky", casts=False)
     unlit = replace(walls, texture=walls.texture * 0.6)
     for side in range(4):
@@ -80,7 +84,7 @@ def _wall(room: Room, material: Material, length: float, holes: Sequence[Opening
     edges = [hole.along + way * hole.width / 2 for hole in holes for way in (-1, 1)]
     levels = [level for hole in holes for level in (hole.bottom, hole.top)]
     across = np.union1d(meshes.marks(length + 0.1, 1.5 * room.step) - 0.05, edges)[::-1]
-    up = np.union1d(meshes.marks(room.height + 0.1, 1.5 * room.step), [LOWEST, *levels])
+    up = np.union1d(meshes.marks(room.height + ROOF, 1.5 * room.step), [LOWEST, *levels])
     x, z = np.meshgrid(across, up)
     middle_x, middle_z = (x[1:, 1:] + x[1:, :-1]) / 2, (z[1:, 1:] + z[:-1, 1:]) / 2
     cells = np.ones(middle_x.shape, bool)

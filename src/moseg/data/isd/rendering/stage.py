@@ -20,7 +20,6 @@ from moseg.data.isd.rendering import opengl
 
 NEAR, FAR = 0.1, 65.0  # metres; the far one fits 16 bits of millimetres
 LIGHTS = 8
-SUN_REACH = 11.0  # metres each way that the sun's shadow map covers
 ROOM, ACTORS, HIDDEN = range(3)  # MuJoCo's groups
 
 
@@ -116,17 +115,14 @@ def _model(mujoco: Any, room: Room, actors: Sequence[Actor], size: Size) -> Any:
     spec.stat.extent = 1  # the unit of the distances below
     visual = spec.visual
     visual.global_.offwidth, visual.global_.offheight = size
-    visual.map.znear, visual.map.zfar, visual.map.shadowclip, visual.map.shadowscale = (
-        NEAR,
-        FAR,
-        SUN_REACH,
-        0.8,
-    )
+    visual.map.znear, visual.map.zfar = NEAR, FAR
+    # Whatever a shadow map misses is lit, so the sun's holds the whole room. A lamp's takes in 142 degrees.
+    visual.map.shadowclip, visual.map.shadowscale = math.hypot(room.width, room.depth) / 2 + 1.5, 0.8
     visual.quality.shadowsize, visual.quality.offsamples = max(2 * max(size), 512), 4
     visual.headlight.active = False
     spec.worldbody.add_camera()
     for _ in range(LIGHTS):
-        spec.worldbody.add_light(cutoff=89, exponent=1.5, specular=[0, 0, 0])
+        spec.worldbody.add_light(cutoff=89, exponent=0.7, specular=[0, 0, 0])
     for index, actor in enumerate(actors):
         bones = [
             spec.worldbody.add_body(name=f"{index} {bone}", mocap=True).name

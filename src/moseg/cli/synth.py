@@ -1,6 +1,8 @@
 """`moseg synth`."""
 
 import re
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,11 +10,11 @@ from typing import Annotated, Any
 import typer
 
 from moseg.cli.common import Overwrite, Quiet, print_places, progress, tell
-from moseg.data.isd.settings import CAMERAS, EFFECTS, LIGHTINGS, MAPS, PRESETS, Settings
+from moseg.data.isd.settings import CAMERAS, EFFECTS, LIGHTINGS, MAPS, PRESETS
 from moseg.errors import MosegError
 
 
-def _list(names: Any, default: str) -> Any:
+def _list(names: Iterable[str], default: str) -> Any:
     return typer.Option(metavar="LIST", help=f"Any of {', '.join(names)}.  [default: {default}]")
 
 
@@ -60,44 +62,30 @@ def synth(
     settings = replace(
         PRESETS[preset], **{name: value for name, value in changes.items() if value is not None}
     )
-    _render(out, settings, workers, dry_run, resume, overwrite, quiet)
 
-
-def _render(
-    out: Path,
-    settings: Settings,
-    workers: int | None,
-    dry_run: bool,
-    resume: bool,
-    overwrite: bool,
-    quiet: bool,
-) -> None:
-    from moseg.data.isd.estimate import estimate
     from moseg.data.isd.run import SHEET, Run, in_bytes
     from moseg.data.isd.sheet import write_sheet
-    from moseg.data.isd.workers import cores, share_cores, write_all
+    from moseg.data.isd.workers import Workers, cores
 
     run = Run(out, settings, resume, overwrite)
-    workers = max(min(workers or cores(), len(run.pending)), 1)
-    frames = len(run.pending) * settings.frames
-    share_cores(workers)
-    plan = "every sequence is already there"
-    if run.pending:
-        cost = estimate(run.pending, workers, cores())
-        plan = (
-            f"{frames:,} frames in {len(run.pending):,} sequences, {workers} at a time: "
-            f"about {_duration(cost.seconds)} and {in_bytes(cost.bytes)}"
-        )
-        run.check_space(cost.bytes)
-    if dry_run:
-        print(plan)
-        return
-    with run.claimed():
+    count, plan = len(run.pending), "every sequence is already there"
+    workers, total = max(min(workers or cores(), count), 1), count * settings.frames
+    with closing(Workers(workers)) as pool:
+        if count:
+            cost = pool.estimate(run.pending)
+            run.check_space(cost.bytes)
+            plan = (
+                f"{total:,} frames in {count:,} sequence{'s' * (count > 1)}, {workers} at a time: "
+                f"about {_duration(cost.seconds)} and {in_bytes(cost.bytes)}"
+            )
+        if dry_run:
+            print(plan)
+            return
         if not quiet:
             tell(plan)
-        with progress("rendering", frames, "frames", quiet) as report:
-            write_all(run.pending, out, workers, report)
-        write_sheet(out / SHEET, settings.shots(), out)
+        with run.claimed(), progress("rendering", total, "frames", quiet) as report:
+            pool.write(run.pending, out, report)
+            write_sheet(out / SHEET, settings.shots(), out)
     print_places({"sequences": out, "sheet": out / SHEET})
 
 

@@ -22,7 +22,8 @@ MAPS = "instances", "depth", "normals", "background"  # beside the input and the
 EFFECTS = "noise", "switches", "shake", "ptz"
 SMALLEST, LARGEST = 64, 2048  # of a side, in pixels
 MOST_FRAMES = 999_999  # CDnet's file names have six digits
-MOST_PEOPLE, MOST_SCENES = 30, 1000
+MOST_PEOPLE, MOST_SCENES = 30, 100
+LONGEST = 3  # one side over the other
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Settings:
         ):
             if not least <= value <= most:
                 raise MosegError(f"{name} must be from {least} to {most}, not {value}")
+        if max(self.size) > LONGEST * min(self.size):
+            raise MosegError(f"one side of size must be at most {LONGEST} times the other")
 
     def shots(self) -> list["Shot"]:
         """Any first part of the list is spread over the environments."""

@@ -2,11 +2,12 @@
 
 import os
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from moseg.errors import MosegError
+from moseg.errors import MosegError, needs_extra
 
 PACKAGES = "libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"
 
@@ -18,16 +19,14 @@ def context() -> Iterator[Any]:
         os.environ.setdefault("MUJOCO_GL", "egl")  # it is read on import
         os.environ.setdefault("EGL_LOG_LEVEL", "fatal")  # Mesa warns of each device that it passes over
     try:
-        import mujoco  # type: ignore[import-untyped]
-
+        with needs_extra("synth", "synth"):
+            import mujoco  # type: ignore[import-untyped]
         surface = mujoco.GLContext(1, 1)
         surface.make_current()
-    except ModuleNotFoundError as error:
-        raise MosegError(
-            f"synth needs {error.name}; in moseg's source folder, run: pip install '.[synth]'"
-        ) from None
+    except MosegError:
+        raise
     except Exception as error:  # what is raised depends on which library is missing
-        cause = str(error).partition("\n")[0]
+        cause = textwrap.shorten(str(error), 100, placeholder="...")
         raise MosegError(
             f"synth cannot start OpenGL; on Debian or Ubuntu, run: apt-get install {PACKAGES} ({cause})"
         ) from None

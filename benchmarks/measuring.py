@@ -1,11 +1,16 @@
-"""Timing a process, and printing a table."""
+"""Reading frames, timing a process, and printing a table."""
 
+import itertools
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import cv2
+
+from moseg.video import open_source
 
 MOSEG = [sys.executable, "-m", "moseg"]
 
@@ -19,6 +24,15 @@ class Run(NamedTuple):
 
 def row(name, *cells):
     print(name.ljust(34 + name.count("\n")) + "".join(f"{cell:>14}" for cell in cells), flush=True)
+
+
+def frames(path):
+    return (picture.image for picture in open_source(path).read([]))
+
+
+def small_frames(path, count):
+    first = itertools.islice(frames(path), count)
+    return [cv2.resize(frame, (320, 240), interpolation=cv2.INTER_AREA) for frame in first]
 
 
 def process(command, awaited=None):

@@ -1,6 +1,7 @@
 """Accuracy and speed beside the peers, measured in one run. With no options it uses the bundled clip."""
 
 import argparse
+import importlib
 import itertools
 import os
 import sys
@@ -11,28 +12,29 @@ from statistics import fmean, median
 
 import cv2
 import scanning
-from measuring import MOSEG, process, row
+from measuring import MOSEG, frames, process, row, small_frames
 from peers import CONTENDERS
 
 import moseg
+from moseg import methods
 from moseg.cli.segment import DEMO
 from moseg.data.labelled import find_videos
 from moseg.evaluation.scoring import computed_masks, score
-from moseg.video import open_source
+from moseg.methods.base import Settings
 
 TIMED_FRAMES = 400
 ROUNDS = 3
 
 
-def frames(path):
-    return (picture.image for picture in open_source(path).read([]))
+def paper(name):
+    return lambda path: getattr(importlib.import_module("papers"), name)(path)  # it needs PyTorch
 
 
 def accuracy(folder):
     row(f"\nF on {folder.name}", "moseg", *CONTENDERS)
     table = []
     for video in find_videos(folder):
-        runs = [computed_masks(moseg.segment(video.input))]
+        runs = [computed_masks(video, methods.create(methods.DEFAULT, Settings()))]
         runs += [map(create(), frames(video.input)) for create in CONTENDERS.values()]
         table.append([score(video, masks).counts.metrics()["f"] for masks in runs])
         row(f"  {video.name}", *(f"{f:.3f}" for f in table[-1]))
@@ -40,8 +42,7 @@ def accuracy(folder):
 
 
 def apply_speed(path):
-    clip = itertools.islice(frames(path), TIMED_FRAMES)
-    clip = [cv2.resize(frame, (320, 240), interpolation=cv2.INTER_AREA) for frame in clip]
+    clip = small_frames(path, TIMED_FRAMES)
     rates = {name: [] for name in CONTENDERS}
     for _, (name, create) in itertools.product(range(ROUNDS), CONTENDERS.items()):
         apply = create()
@@ -80,11 +81,17 @@ def main():
         "process": (process_speed, DEMO, "time `moseg segment` on these videos"),
         "events": (scanning.accuracy, DEMO.parent, "events found in the labelled videos in these folders"),
         "scan": (scanning.speed, DEMO, "time `moseg scan` on these videos"),
+        "mustan": (paper("mustan"), None, "time MUSTAN2's streaming on these videos"),
+        "graphimos": (paper("graphimos"), None, "time GraphIMOS's stages on these videos"),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     for name, (_, default, meaning) in measures.items():
         parser.add_argument(
-            f"--{name}", type=Path, nargs="+", default=[] if sys.argv[1:] else [default], help=meaning
+            f"--{name}",
+            type=Path,
+            nargs="+",
+            default=[] if sys.argv[1:] or not default else [default],
+            help=meaning,
         )
     chosen = vars(parser.parse_args())
     print(f"moseg {moseg.__version__}, OpenCV {cv2.__version__}, {os.cpu_count()} cores")

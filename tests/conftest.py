@@ -26,5 +26,6 @@ def tab():
 
 
 @pytest.fixture(autouse=True)
-def scratch_folder(tmp_path, monkeypatch):
+def scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("MOSEG_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.chdir(tmp_path)

@@ -70,6 +70,14 @@ def write_images(folder, images, name="{:06d}.png", first=1):
     return folder
 
 
+def write_labelled(folder, frames, truths):
+    """`truths` maps frame numbers, from 1, to labels; or it is a list with one for each frame."""
+    write_images(folder / "input", frames, "in{:06d}.png")
+    for number, truth in truths.items() if isinstance(truths, dict) else enumerate(truths, 1):
+        write_images(folder / "groundtruth", [truth], "gt{:06d}.png", number)
+    return folder
+
+
 def read_images(folder):
     return [cv2.imread(str(file), cv2.IMREAD_UNCHANGED) for file in sorted(folder.iterdir())]
 

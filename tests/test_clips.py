@@ -101,14 +101,14 @@ def test_overlays_highlights_and_csv():
     rows = list(csv.DictReader(Path("out/events.csv").read_text().splitlines()))
     assert [row["source"] for row in rows] == ["'=1+1.mp4", "'=1+1.mp4", "tall.mp4"]
     plain, drawn = (
-        [p.image for p in open_source(rows[0]["clip"].replace(".mp4", end)).read([])]
+        [p.image for p in open_source(rows[0]["clip"].removesuffix(".mp4") + end).read([])]
         for end in (".mp4", "-overlay.mp4")
     )
     change = [cv2.absdiff(a, b)[115:150].mean() for a, b in zip(plain, drawn, strict=True)]
     assert change[112] > change[50] + 3
     assert list(open_source("all.mp4").read([]))[-1].time == pytest.approx(3 * 4.5, abs=1)
-    assert_refused(moseg_command(*arguments), "--overwrite")
-    assert_refused(moseg_command("scan", "tall.mp4", "--highlights", "tall.mp4", "--overwrite"), "an input")
+    assert_refused(moseg_command("scan", "tall.mp4", "--out", "out"), "--overwrite")
+    assert_refused(moseg_command("scan", "tall.mp4", "--highlights", "tall.mp4", "--overwrite"), "the input")
 
 
 def test_report(tab):
@@ -129,12 +129,13 @@ def test_report(tab):
     timeline = tab.locator(".timeline").first
     timeline.click(position={"x": timeline.bounding_box()["width"] * 0.75, "y": 20})
     assert tab.inner_text("#caption").startswith("2 of 4")
-    heat = cv2.absdiff(cv2.imread("moved/report/heat0001.jpg"), frames[0])
+    heat = cv2.absdiff(cv2.imread(f"moved/clips/{hostile}/report/heat0001.jpg"), frames[0])
     assert heat[125:140].mean() > 5 * heat[:100].mean()
 
 
 def test_report_with_2000_events_loads_only_what_shows(tab):
     event = {"source": "a.mp4", "length": 5, "seek": 0, "timeline": 0, "videos": ["a.mp4"]}
+    event |= {"classes": [], "camera": "", "day": "", "clock": ""}
     events = [event | {"start": 40 * n, "at": 40 * n, "thumbnail": f"{n}.jpg"} for n in range(2000)]
     source = {
         "name": "a.mp4",
@@ -144,6 +145,8 @@ def test_report_with_2000_events_loads_only_what_shows(tab):
         "activity": [1] * 300,
         "unread": [],
         "heat": "h.jpg",
+        "camera": "",
+        "days": [""],
     }
     write_page("report.html", Path("report.html"), {"events": events, "sources": [source], "unread": []})
     asked = []

@@ -1,8 +1,12 @@
 """A damaged file yields what can be decoded, and every lost frame lies in a reported gap."""
 
+import json
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
-from footage import moseg_command, number_on, numbered, write_images, write_video
+from footage import crossings, moseg_command, number_on, numbered, write_images, write_video
 
 import moseg
 from moseg.video import open_source
@@ -72,3 +76,55 @@ def test_command_says_what_was_lost(tmp_path):
     assert result.returncode == 3
     assert result.stderr == f"moseg: {path}: lost {gaps[0]}\n"
     assert len(list((tmp_path / "masks").iterdir())) == len(shown)
+
+
+CONTAINERS = [
+    *KINDS,
+    ("a.mov", "libx265"),
+    ("a.ts", "libx264"),
+    ("a.webm", "libvpx"),
+    ("a.flv", "libx264"),
+    ("b.avi", "mpeg4"),
+]
+SPANS = [(1.5, 2.5), (5, 6), (8.5, 9.5)]
+
+
+def spoil(content, rng):
+    if rng.random() < 0.35:
+        return content[: rng.integers(len(content))]
+    content = bytearray(content)
+    for place in rng.integers(len(content) if rng.random() < 0.8 else 700, size=rng.choice([1, 3, 10, 100])):
+        content[place] ^= rng.integers(1, 256)
+    return content
+
+
+def test_seeded_damage_never_passes_as_quiet():
+    """Each crossing is found, or lies in a stretch that is named as unread or is not claimed as scanned."""
+    frames, count = crossings(11, SPANS, 10), int(os.environ.get("MOSEG_DAMAGE_SEEDS", 5))
+    Path("footage").mkdir()
+    for number, (name, codec) in enumerate(CONTAINERS):
+        pixels, options = (
+            "yuvj420p" if codec == "mjpeg" else "yuv420p",
+            {"g": "10", "x265-params": "log-level=none"},
+        )
+        content = write_video(
+            Path(name), frames, rate=10, codec=codec, pix_fmt=pixels, options=options
+        ).read_bytes()
+        for seed in range(count):
+            Path("footage", f"{seed}-{name}").write_bytes(
+                spoil(content, np.random.default_rng([number, seed]))
+            )
+    result = moseg_command("scan", "footage", "--json", "--out", "out", timeout=40 * count)
+    assert result.returncode == 3
+    found, hidden = json.loads(result.stdout), []
+    assert [u for u in found["unread"] if "died" in u["cause"] or "Error" in u["cause"]] == []
+    for file in sorted(Path("footage").iterdir()):
+        events, unread, scanned = (
+            [(p["start"], p["end"] or np.inf) for p in found[kind] if p["source"] == str(file)]
+            for kind in ("events", "unread", "scanned")
+        )
+        assert unread or scanned
+        for start, end in SPANS:
+            told = any(first < end and last > start for first, last in events + unread)
+            hidden += [(file.name, start)] * (not told and any(last >= end for _, last in scanned))
+    assert hidden == []

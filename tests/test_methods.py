@@ -7,13 +7,23 @@ from footage import f_measure, numbered
 
 import moseg
 from moseg.methods import METHODS
+from moseg.methods.mustan.design import SINGLE_FRAME
 
-pytestmark = pytest.mark.parametrize("method", METHODS)
+every_method = pytest.mark.parametrize("method", METHODS)
+# The single-frame baselines cannot tell what moves.
+temporal = pytest.mark.parametrize("method", [name for name in METHODS if name not in SINGLE_FRAME])
+LEAST_F = {"scene": 0.85, "graphimos": 0.8, "mustan1": 0.7, "mustan2": 0.7}
+
+
+def settings(method):
+    return {"method": method} | (
+        {"proposals": "scene"} if method == "graphimos" else {}
+    )  # a detector is slow
 
 
 def masks_of(source, method, **options):
     cv2.setRNGSeed(0)  # KNN draws from OpenCV's generator
-    return [frame.mask for frame in moseg.segment(source, method=method, **options)]
+    return [frame.mask for frame in moseg.segment(source, **settings(method), **options)]
 
 
 def with_box(frame, left=60):
@@ -26,44 +36,47 @@ def box_found(mask, left=60):
 
 @pytest.fixture
 def settled(method, clip):
-    segmenter = moseg.Segmenter(method)
+    segmenter = moseg.Segmenter(**settings(method))
     for _ in range(40):
         segmenter.apply(clip[0][0])
     return segmenter
 
 
+@temporal
 def test_finds_what_moves(method, clip, video):
-    frames = list(moseg.segment(video, method=method))
+    frames = list(moseg.segment(video, **settings(method)))
     assert [(frame.index, round(frame.time * 25)) for frame in frames] == [(i, i) for i in range(60)]
-    assert f_measure([frame.mask for frame in frames[30:]], clip[1][30:]) > (
-        0.85 if method == "scene" else 0.3
-    )
+    assert f_measure([frame.mask for frame in frames[30:]], clip[1][30:]) > LEAST_F.get(method, 0.3)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 3), (131, 97), (90, 500), (2001, 33), (1920, 1080)])
+@every_method
 def test_any_size(method, size):
     for live in (False, True):
-        run = moseg.segment(numbered(5, size), method=method, live=live)
+        run = moseg.segment(numbered(3, size), **settings(method), live=live)
         for frame in run:
             assert (frame.mask.shape, frame.mask.dtype) == (size[::-1], np.uint8)
             assert set(np.unique(frame.mask)) <= {0, 255}
         assert run.background.shape == (*size[::-1], 3)
 
 
+@temporal
 def test_first_frame_is_background(method, clip):
-    assert not moseg.Segmenter(method).apply(clip[0][0]).any()
+    assert not moseg.Segmenter(**settings(method)).apply(clip[0][0]).any()
     assert not masks_of(clip[0][:1], method)[0].any()
 
 
+@every_method
 def test_live_never_looks_ahead(method, clip):
     whole = masks_of(clip[0][:30], method, live=True)
     assert np.any(whole[:15])
     assert np.array_equal(whole[:15], masks_of(clip[0][:15], method, live=True))
 
 
+@temporal
 def test_apply_is_the_live_run_even_from_a_reused_buffer(method, clip):
     cv2.setRNGSeed(0)
-    segmenter, buffer, masks = moseg.Segmenter(method), np.empty_like(clip[0][0]), []
+    segmenter, buffer, masks = moseg.Segmenter(**settings(method)), np.empty_like(clip[0][0]), []
     for frame in clip[0][:20]:
         buffer[...] = frame
         masks.append(segmenter.apply(buffer))
@@ -71,6 +84,7 @@ def test_apply_is_the_live_run_even_from_a_reused_buffer(method, clip):
     assert f_measure(masks, masks_of(clip[0][:20], method, live=True)) > 0.999
 
 
+@temporal
 def test_grey_bgra_and_strided_frames(settled, clip):
     settled.frozen = True
     frame = with_box(clip[0][0])
@@ -79,6 +93,7 @@ def test_grey_bgra_and_strided_frames(settled, clip):
     assert settled.apply(frame[..., 0]).shape == frame.shape[:2]
 
 
+@temporal
 def test_opencv_signature(settled, clip):
     mask = np.zeros((180, 320), np.uint8)
     assert settled.apply(with_box(clip[0][0]), mask, 0) is mask
@@ -87,18 +102,21 @@ def test_opencv_signature(settled, clip):
     assert cv2.absdiff(settled.getBackgroundImage(), with_box(clip[0][0])).mean() < 3
 
 
+@temporal
 def test_learning_rate_sets_the_pace(settled, clip):
     masks = [settled.apply(with_box(clip[0][0]), learningRate=0.05) for _ in range(60)]
     assert box_found(masks[0])
     assert not masks[-1].any()
 
 
+@temporal
 def test_background_leaves_out_what_passes(settled, clip):
     for left in range(0, 280, 10):
         settled.apply(with_box(clip[0][0], left))
     assert cv2.absdiff(settled.background, clip[0][0])[110:150].mean() < 4
 
 
+@temporal
 def test_frozen_scene_does_not_change(settled, clip):
     settled.frozen, scene = True, settled.background
     for index in range(30):
@@ -108,6 +126,7 @@ def test_frozen_scene_does_not_change(settled, clip):
     assert np.array_equal(settled.background, scene)
 
 
+@temporal
 def test_saved_scene_goes_on(method, settled, clip, tmp_path):
     settled.save(tmp_path / "door.scene")
     loaded = moseg.Segmenter.load(tmp_path / "door.scene")
@@ -116,6 +135,7 @@ def test_saved_scene_goes_on(method, settled, clip, tmp_path):
     assert box_found(loaded.apply(with_box(clip[0][0])))
 
 
+@temporal
 def test_new_size_or_reset_starts_a_new_scene(settled, clip):
     assert not settled.apply(clip[0][30][:100]).any()
     settled.reset()

@@ -5,7 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from footage import program
+from footage import program, write_images
+from huggingface_hub import constants
+
+import moseg
 
 # Telemetry stays quiet where it sees these, which would make the tests pass for the wrong reason.
 CI_MARKS = {"CI", "GITHUB_ACTIONS", "JENKINS_URL", "TF_BUILD"}
@@ -42,6 +45,15 @@ def test_segment(video):
 
 def test_scan(video):
     assert network_calls("-m", "moseg", "scan", video, "--out", "out") == (0, [])
+
+
+def test_pretrained_models_once_they_are_fetched(clip, monkeypatch):
+    for method in ("mustan2", "graphimos"):
+        moseg.Segmenter(method)
+    monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
+    code = "import moseg; [list(moseg.segment('frames', method=m)) for m in ('mustan2', 'graphimos')]"
+    write_images(Path("frames"), clip[0][:1])
+    assert network_calls("-c", code) == (0, [])
 
 
 def test_a_playlist_cannot_reach_out():

@@ -15,13 +15,19 @@ from pycocotools import mask as coco_masks
 import moseg
 from moseg.data.composites import SIDE, compose
 from moseg.data.stills import Stills
-from moseg.methods.scene.network import SceneNetwork
-from moseg.methods.scene.runtime import Network, Weights
+from moseg.methods.scene.loading import load
+from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, Network, Weights
 from moseg.training import run, task
-from moseg.training.batches import Batches, stack
-from moseg.training.task import Recipe
+from moseg.training.material import Material
+from moseg.training.recipes import Recipe
+from moseg.training.scene import SceneTask
 
 RECIPE = Recipe(steps=36, batch=4, rate=4e-3, seed=1)
+CPU = run.Hardware("cpu", workers=0)
+
+
+def stack(samples):
+    return [torch.from_numpy(np.stack(parts)) for parts in zip(*samples, strict=True)]
 
 
 def write_coco(folder, photos="images", labels="instances.json", run_length=False):
@@ -49,14 +55,13 @@ def coco(tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def short_rounds():
     with pytest.MonkeyPatch.context() as patch:
-        for module in (task, run):
-            patch.setattr(module, "ROUND", 12)
+        patch.setattr(task, "ROUND", 12)
         yield
 
 
 @pytest.fixture(scope="module")
 def trained(coco, tmp_path_factory):
-    return run.train(coco, tmp_path_factory.mktemp("run"), RECIPE, device="cpu", workers=0).parent
+    return run.train([coco], tmp_path_factory.mktemp("run"), RECIPE, CPU).weights.parent
 
 
 def parameters(folder):
@@ -99,25 +104,33 @@ def test_it_learns_and_draws_curves(trained):
 @pytest.mark.parametrize(("name", "tolerance"), [("scene-float.onnx", 0.005), ("scene.onnx", 0.3)])
 def test_exports_agree_with_pytorch(coco, trained, name, tolerance):
     sample = compose(Stills(coco, SIDE), np.random.default_rng(3))
-    network = SceneNetwork()
-    network.load_state_dict(parameters(trained))
-    run.settle_norms(network, Batches(Stills(coco, SIDE), RECIPE.batch, RECIPE.seed), RECIPE.steps)
-    network.eval()
+    again, material = SceneTask(RECIPE, None), Material([coco], RECIPE)
+    again.network.load_state_dict(parameters(trained))
+    again.plan(material)
+    again.settle_norms(again.batches(material, Path()))
+    network = again.network.eval()
     exported = Network(Weights(trained / name), (SIDE, SIDE))(*sample[:4])
     for ours, theirs in zip(exported, network(*stack([sample])[:4]), strict=True):
         assert np.abs(ours - theirs[0].detach().numpy()).mean() < tolerance * theirs.std().item()
     assert b"network.py" not in (trained / name).read_bytes()
 
 
+def test_the_shipped_network_is_read_back_into_pytorch(coco):
+    sample = compose(Stills(coco, SIDE), np.random.default_rng(3))
+    shipped = Network(Weights(), (SIDE, SIDE))(*sample[:4])
+    for ours, theirs in zip(shipped, load(DEFAULT_WEIGHTS).eval()(*stack([sample])[:4]), strict=True):
+        assert np.abs(ours - theirs[0].detach().numpy()).mean() < 0.1 * ours.std()
+
+
 def test_a_resumed_run_ends_as_a_whole_one(coco, trained, tmp_path):
-    def fail(done):
+    def fail(done, _):
         if done == 17:
             raise TimeoutError
 
     with pytest.raises(TimeoutError):
-        run.train(coco, tmp_path, RECIPE, device="cpu", workers=0, on_step=fail)
+        run.train([coco], tmp_path, RECIPE, CPU, on_step=fail)
     steps = []
-    run.train(coco, tmp_path, RECIPE, device="cpu", workers=0, resume=True, on_step=steps.append)
+    run.train([coco], tmp_path, RECIPE, CPU, resume=True, on_step=lambda done, _: steps.append(done))
     assert steps == list(range(13, 37))
     torch.testing.assert_close(parameters(tmp_path), parameters(trained))
     assert (tmp_path / "curves.csv").read_text() == (trained / "curves.csv").read_text()
@@ -125,9 +138,9 @@ def test_a_resumed_run_ends_as_a_whole_one(coco, trained, tmp_path):
 
 def test_an_earlier_run_is_kept(coco, trained):
     with pytest.raises(moseg.MosegError, match="already holds results"):
-        run.train(coco, trained, RECIPE)
+        run.train([coco], trained, RECIPE, CPU)
     with pytest.raises(moseg.MosegError, match="was started with --seed 1"):
-        run.train(coco, trained, Recipe(36, 4, 4e-3, 2), resume=True)
+        run.train([coco], trained, Recipe(36, 4, 4e-3, 2), CPU, resume=True)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +156,7 @@ def test_bad_data(tmp_path, spoil, cause):
     write_coco(tmp_path)
     spoil()
     with pytest.raises(moseg.MosegError, match=cause):
-        run.train(tmp_path, tmp_path / "run", RECIPE)
+        run.train([tmp_path], tmp_path / "run", RECIPE, CPU)
     assert not (tmp_path / "run").exists()
 
 
@@ -156,5 +169,5 @@ def test_command(coco, video):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_on_a_gpu(coco, video, tmp_path):
-    weights = run.train(coco, tmp_path, RECIPE, device="cuda", workers=2)
+    weights = run.train([coco], tmp_path, RECIPE, run.Hardware("cuda", workers=2)).weights
     assert len(list(moseg.segment(video, weights=weights))) == 60

@@ -14,8 +14,9 @@ from moseg.errors import DamageWarning, FrameError, MosegError
 
 if TYPE_CHECKING:
     from moseg.events.finder import Event
+    from moseg.events.scan import Scan, Unread
     from moseg.objects import Objects
-    from moseg.scanning import Scan, Unread, scan
+    from moseg.scanning import scan
     from moseg.segmentation import Frame, Segmentation, segment
     from moseg.segmenter import Segmenter
     from moseg.video import Gap
@@ -41,8 +42,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "Event": "events.finder",
     "Objects": "objects",
-    "Scan": "scanning",
-    "Unread": "scanning",
+    "Scan": "events.scan",
+    "Unread": "events.scan",
     "scan": "scanning",
     "Frame": "segmentation",
     "Gap": "video",

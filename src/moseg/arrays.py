@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import cv2
 from numpy.typing import NDArray
 
 # OpenCV's stubs do not carry dtypes through, so these document rather than enforce.
@@ -13,3 +14,7 @@ Size: TypeAlias = tuple[int, int]  # width, height, in OpenCV's order
 
 def size_of(array: NDArray[Any]) -> Size:
     return array.shape[1], array.shape[0]
+
+
+def at_size(image: Image, size: Size) -> Image:
+    return image if size_of(image) == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)

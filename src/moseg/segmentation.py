@@ -2,18 +2,18 @@
 
 import os
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
 from moseg import methods
 from moseg.arrays import Image, Mask
 from moseg.errors import DamageWarning, MosegError
-from moseg.methods.base import Method, Settings
+from moseg.methods.base import Method, Settings, Starter
 from moseg.objects import Objects, find_objects
 from moseg.objects.tracker import Tracker
 from moseg.threads import ahead
-from moseg.video import Gap, Input, Source, open_source
+from moseg.video import Gap, Input, Picture, Source, open_source
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +27,19 @@ class Frame:
     mask: Mask = field(repr=False)
     """uint8, of the image's height and width: 255 where something moves, 0 elsewhere."""
     objects: Objects
-    """The connected parts of the mask, with ids that last from frame to frame."""
+    """The connected parts of the mask, or what `graphimos` found, with ids that last."""
 
 
 class Segmentation(Iterator[Frame]):
     """The frames of one run, computed as they are asked for."""
 
-    def __init__(self, source: Source, method: Method, live: bool):
+    def __init__(self, source: Source, method: Method, live: bool, warns: bool = True):
         self.source = source
         self.gaps: list[Gap] = []
         """The stretches that could not be read, so far."""
         self._method = method
         self._started = False
-        self._frames = _run(source, method, live, self.gaps)
+        self._frames = _run(source, method, live, self.gaps, _warn if warns else lambda *_: None)
 
     def __next__(self) -> Frame:
         frame = next(self._frames)
@@ -70,35 +70,50 @@ def segment(
     fps: float | None = None,
     weights: str | os.PathLike[str] | None = None,
     absorb: float | None = None,
+    proposals: str | None = None,
+    device: str | None = None,
 ) -> Segmentation:
     """Return a lazy iterator of `Frame`s for a video file, a folder of frames, a stream or BGR arrays.
 
     With `live`, and for streams and iterators, no mask depends on a later frame. `fps` times
-    frames that carry no timestamps. `weights` and `absorb` are as for `Segmenter`.
+    frames that carry no timestamps. The rest are as for `Segmenter`.
 
     Raises `MosegError` at once for a source or setting that cannot be used. Each stretch that cannot be read
     raises a `DamageWarning`, and is listed in the result's `gaps`.
     """
-    return Segmentation(open_source(source, fps), methods.create(method, Settings.of(weights, absorb)), live)
+    return Segmentation(
+        open_source(source, fps),
+        methods.create(method, Settings.of(weights, absorb=absorb, proposals=proposals, device=device)),
+        live,
+    )
 
 
-def _run(source: Source, method: Method, live: bool, gaps: list[Gap]) -> Generator[Frame, None, None]:
+def pictures_for(method: Starter, source: Source, live: bool, gaps: list[Gap]) -> Iterator[Picture]:
+    """Yield a source's pictures, having started the method on the first."""
     pictures = ahead(source.read(gaps)) if source.rereadable else source.read(gaps)
-    index, warned, tracker = -1, 0, Tracker()
-    for index, (time, image) in enumerate(pictures):
-        if index == 0 and (live or not source.rereadable):
-            method.start(image)
-        elif index == 0:
-            method.survey(source, image)
+    if (first := next(pictures, None)) is None:
+        raise MosegError(f"{source.name}: holds no frames")
+    if live or not source.rereadable:
+        method.start(first.image)
+    else:
+        method.survey(source, first.image)
+    yield first
+    del first
+    yield from pictures
+
+
+def _run(
+    source: Source, method: Method, live: bool, gaps: list[Gap], warn: Callable[[Source, Gap], None]
+) -> Generator[Frame, None, None]:
+    warned, tracker = 0, Tracker()
+    for index, (time, image) in enumerate(pictures_for(method, source, live, gaps)):
         while warned < len(gaps) and gaps[warned].end <= time:
-            _warn(source, gaps[warned])
+            warn(source, gaps[warned])
             warned += 1
         mask = method.apply(image, time, None)
         yield Frame(index, time, image, mask, find_objects(mask, time, method, tracker))
-    if index < 0:
-        raise MosegError(f"{source.name}: holds no frames")
     for gap in gaps[warned:]:
-        _warn(source, gap)
+        warn(source, gap)
 
 
 def _warn(source: Source, gap: Gap) -> None:

@@ -21,6 +21,7 @@ from moseg.video.source import DEFAULT_FPS, check_size
 PathLike: TypeAlias = str | os.PathLike[str]
 
 SCENE_FORMAT = 1
+SAVED_SETTINGS = ("absorb", "proposals")
 
 
 class Segmenter:
@@ -28,6 +29,7 @@ class Segmenter:
 
     `fps` is the rate at which frames are taken to come when `apply` is given no time. `weights` is a network
     from `moseg train`. `absorb` is the number of seconds after which a motionless object joins the scene.
+    `proposals` names what finds the objects for `graphimos`. `device` is "cpu" or "cuda".
     """
 
     def __init__(
@@ -37,12 +39,16 @@ class Segmenter:
         fps: float = DEFAULT_FPS,
         weights: PathLike | None = None,
         absorb: float | None = None,
+        proposals: str | None = None,
+        device: str | None = None,
     ):
         check_fps(fps)
         self.method, self.fps = method, fps
         self.frozen = False
         """While True, frames are compared with the scene but do not change it."""
-        self._method = methods.create(method, Settings.of(weights, absorb))
+        self._method = methods.create(
+            method, Settings.of(weights, absorb=absorb, proposals=proposals, device=device)
+        )
         self._size: Size | None = None
         self._clock = 0.0  # runs on when the caller's times restart
         self._last_time: float | None = None
@@ -100,9 +106,9 @@ class Segmenter:
         if path.exists() and not overwrite:
             raise MosegError(f"{path}: already exists; pass overwrite=True to replace it")
         claim_file(path, overwrite)
-        absorb = self._method.settings.absorb
+        settings = {name: getattr(self._method.settings, name) for name in SAVED_SETTINGS}
         header = {"format": SCENE_FORMAT, "method": self.method, "size": self._size, "clock": self._clock}
-        header |= {"fps": self.fps, "frozen": self.frozen} | ({} if absorb is None else {"absorb": absorb})
+        header |= {"fps": self.fps, "frozen": self.frozen} | {k: v for k, v in settings.items() if v}
         with whole(path) as scratch, scratch.open("wb") as file:
             arrays = {
                 f"moseg_{name}": np.asarray(value) for name, value in header.items()
@@ -120,10 +126,8 @@ class Segmenter:
                 state = dict(archive)
             if (version := int(state["moseg_format"])) != SCENE_FORMAT:
                 raise MosegError(f"{path}: has format {version}, which needs a newer moseg")
-            absorb = float(state["moseg_absorb"]) if "moseg_absorb" in state else None
-            self = cls(
-                str(state["moseg_method"]), fps=float(state["moseg_fps"]), weights=weights, absorb=absorb
-            )
+            settings = {k: state[f"moseg_{k}"].item() for k in SAVED_SETTINGS if f"moseg_{k}" in state}
+            self = cls(str(state["moseg_method"]), fps=float(state["moseg_fps"]), weights=weights, **settings)
             width, height = state["moseg_size"].tolist()
             check_size((width, height), str(path))
             self._size, self._clock, self.frozen = (

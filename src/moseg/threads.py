@@ -1,5 +1,6 @@
 """Overlapping the stages of a run. Queues are short, so memory does not grow with a video's length."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +10,13 @@ from typing import TypeVar
 T = TypeVar("T")
 
 DEPTH = 4
+
+
+def cores() -> int:
+    """Return how many cores to use. As for `nproc`, OMP_NUM_THREADS overrides it; workers are told so."""
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(limit):
+        return int(limit)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def ahead(items: Iterator[T], depth: int = DEPTH) -> Generator[T, None, None]:

@@ -36,7 +36,7 @@ for command in (
 def methods() -> None:
     """List the methods."""
     for name, entry in METHODS.items():
-        print(f"{name:8}{entry.summary}{' (default)' if name == DEFAULT else ''}")
+        print(f"{name:16}{entry.summary}{' (default)' if name == DEFAULT else ''}")
 
 
 def _print_version(wanted: bool) -> None:

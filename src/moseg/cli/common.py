@@ -16,17 +16,30 @@ DAMAGED = 3  # exit status: results were written, but not for all of the input
 LOG_EVERY = 10.0  # seconds between lines of progress where there is no terminal
 
 Method = Annotated[str, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")]
-Weights = Annotated[Path | None, typer.Option(metavar="FILE", help="A scene.onnx from `moseg train`.")]
+Weights = Annotated[Path | None, typer.Option(metavar="FILE", help="Weights from `moseg train`.")]
+Proposals = Annotated[
+    str | None, typer.Option(metavar="NAME", help="For graphimos: detr-sam (default), mask-rcnn or scene.")
+]
 Live = Annotated[bool, typer.Option("--live", help="Use no frame later than the one being answered for.")]
 Fps = Annotated[
     float | None, typer.Option(metavar="RATE", help="Rate of frames that have no timestamps.  [default: 25]")
 ]
+Device = Annotated[str | None, typer.Option(metavar="NAME", help="cpu or cuda.")]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Jobs at once.  [default: one a core]")]
+Cluster = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run the jobs on this Ray cluster.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 
 
 def tell(message: str) -> None:
     print(f"moseg: {message}", file=sys.stderr, flush=True)
+
+
+def tell_rerun(reused: int, replaced: int, overwrite: bool) -> None:
+    if reused:
+        tell(f"{reused} job(s) had been done by an earlier run")
+    if replaced and not overwrite:
+        tell(f"{replaced} job(s) had outdated results, which are now in folders named *.replaced-N")
 
 
 def print_places(places: dict[str, Path | None]) -> None:
@@ -52,10 +65,13 @@ def stop_on_signal(stop: Callable[[], None], live: bool) -> Iterator[None]:
 
 
 @contextmanager
-def progress(label: str, total: int | None, unit: str, quiet: bool) -> Iterator[Callable[[int], None]]:
-    """Give a function that takes the count done so far: a bar on a terminal, occasional lines elsewhere."""
+def progress(label: str, total: int | None, unit: str, quiet: bool) -> Iterator[Callable[..., None]]:
+    """Give a function that takes the count done so far, and perhaps a new total.
+
+    It draws a bar on a terminal, and writes occasional lines elsewhere.
+    """
     if quiet:
-        yield lambda done: None
+        yield lambda done, total=None: None
     elif sys.stderr.isatty():
         from rich import progress as bars
         from rich.console import Console
@@ -66,11 +82,11 @@ def progress(label: str, total: int | None, unit: str, quiet: bool) -> Iterator[
             name, *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
         ) as bar:
             task = bar.add_task(label, total=total)
-            yield lambda done: bar.update(task, completed=done)
+            yield lambda done, total=None: bar.update(task, completed=done, total=total)
     else:
         last = time.monotonic()
 
-        def log(done: int) -> None:
+        def log(done: int, total: int | None = total) -> None:
             nonlocal last
             if time.monotonic() - last > LOG_EVERY:
                 last = time.monotonic()

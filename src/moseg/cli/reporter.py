@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from moseg.events.finder import Event, Part
+from moseg.events.scan import Scan, Unread
 from moseg.events.watcher import Listener
 from moseg.outputs.tables import record
-from moseg.scanning import Scan, Unread
 from moseg.video.source import Shot, Source
 
 
@@ -21,13 +22,16 @@ class Reporter(Listener):
 
     def shot(self, shot: Shot, event: Event | None) -> None:
         self._frames += 1
-        self._report(self._frames if len(self._scan.inputs) == 1 else len(self._scan.scanned))
+        self._report(self._frames)
 
     def opened(self, event: Event) -> None:
         self._line("start", {"source": event.source, "start": round(event.start, 3)})
 
     def finished(self, event: Event) -> None:
         self._line("event", record(event))
+
+    def dropped(self, event: Event) -> None:
+        self._line("dropped", record(replace(event, clips=[])))
 
     def paused(self, time: float) -> None:
         self._line("offline", {"source": self._source.name, "start": round(max(time, 0), 3)})

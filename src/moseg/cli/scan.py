@@ -2,26 +2,38 @@
 
 import base64
 import json
+import tempfile
 import warnings
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import moseg
 from moseg.cli.common import (
     DAMAGED,
+    Cluster,
+    Device,
     Fps,
     Overwrite,
     Quiet,
     Weights,
+    Workers,
     print_places,
     progress,
     stop_on_signal,
     tell,
+    tell_rerun,
 )
 from moseg.methods import DEFAULT, METHODS
+
+if TYPE_CHECKING:
+    from moseg.archive.scan import ArchiveScan
+    from moseg.events.scan import SourceScan
+    from moseg.outputs.findings import Findings
+    from moseg.outputs.timelines import Timeline
 
 
 def _time(meaning: str, default: object) -> Any:
@@ -70,7 +82,18 @@ def scan(
         str | None, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.  [default: {DEFAULT}]")
     ] = None,
     weights: Weights = None,
+    label: Annotated[bool, typer.Option("--label", help="Name what moves in each event.")] = False,
+    classes: Annotated[
+        list[str] | None, typer.Option(metavar="NAMES", help="Keep only events with these, as in person,car.")
+    ] = None,
+    proposals: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What names them: detr-sam (default) or mask-rcnn.")
+    ] = None,
     fps: Fps = None,
+    device: Device = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    split: Annotated[str | None, _time("Scan a long file in parts of this length.", "0:30:00")] = None,
     overwrite: Overwrite = False,
     quiet: Quiet = False,
 ) -> None:
@@ -78,28 +101,37 @@ def scan(
     given = dict(locals())
     import cv2
 
-    from moseg.cli.reporter import Reporter
-    from moseg.events.settings import ScanSettings
-    from moseg.outputs import tables
+    from moseg.archive.scan import ArchiveScan
+    from moseg.events.settings import NAMES, ScanSettings
+    from moseg.outputs import files, tables
     from moseg.outputs.findings import Findings
+    from moseg.scanning import open_scan
 
     cv2.setNumThreads(0)  # its workers would only take cores from the decoder
-    findings = Findings.of(out, csv, clips, highlights)
+    findings = working = Findings.of(out, csv, clips, highlights)
     if overlays and not findings.clips:
         raise moseg.MosegError("--overlays: needs --clips or --out")
-    chosen = {name: given[name] for name in ScanSettings.__dataclass_fields__ if given[name] is not False}
-    run = moseg.Scan(inputs, ScanSettings.of(config, chosen))
-    findings.claim(run.inputs, overwrite)
-    with (
-        progress(
-            "scanning", run.expected, "frames" if len(run.inputs) == 1 else "files", quiet or run.live
-        ) as report,
-        warnings.catch_warnings(action="ignore", category=moseg.DamageWarning),  # told in the results
-        stop_on_signal(run.stop, run.live),
-    ):
-        reporter = Reporter(run, report)
-        run.listeners.append(reporter)
-        findings.write(run, overlays, reporter.finished)
+    settings = ScanSettings.of(config, {name: given[name] for name in NAMES if given[name] is not False})
+    with ExitStack() as stack:
+        stack.enter_context(run := open_scan(inputs, settings, workers, cluster, split))
+        stack.enter_context(
+            warnings.catch_warnings(action="ignore", category=moseg.DamageWarning)
+        )  # told below
+        if highlights and not findings.clips:  # they are made of clips
+            findings.claim(run.inputs, overwrite)
+            scratch = tempfile.TemporaryDirectory(prefix=files.UNFINISHED, dir=highlights.parent)
+            working = replace(findings, clips=Path(stack.enter_context(scratch)))
+        if isinstance(run, ArchiveScan):
+            timelines, place = _scan_archive(run, working, overlays, overwrite, quiet), run.place
+        else:
+            timelines, place = (
+                _scan_source(run, working, overlays, overwrite, quiet),
+                lambda name: Path(Path(name).name),
+            )
+        findings.write_highlights(run)
+        for event in () if findings.clips else run:
+            event.clips = []
+    findings.write_summaries(run, timelines, place)
     if not run.live:
         print(json.dumps(tables.summary(run)) if as_json else tables.table(run))
     if highlights and not len(run):
@@ -110,6 +142,33 @@ def scan(
         tell(str(unread))
     if run.unread:
         raise typer.Exit(DAMAGED)
+
+
+def _scan_source(
+    run: "SourceScan", findings: "Findings", overlays: bool, overwrite: bool, quiet: bool
+) -> "list[Timeline]":
+    from moseg.cli.reporter import Reporter
+    from moseg.outputs.media import make_media
+
+    findings.claim(run.inputs, overwrite)
+    with (
+        progress("scanning", run.source.count, "frames", quiet or run.live) as report,
+        stop_on_signal(run.stop, run.live),
+    ):
+        reporter = Reporter(run, report)
+        run.listeners.append(reporter)
+        return make_media(run, findings.clips, findings.assets, overlays, reporter.finished)
+
+
+def _scan_archive(
+    run: "ArchiveScan", findings: "Findings", overlays: bool, overwrite: bool, quiet: bool
+) -> "list[Timeline]":
+    run.keep(findings, overlays, overwrite)
+    with progress("scanning", len(run.inputs), "jobs", quiet) as run.on_progress:
+        len(run)
+    if not quiet:
+        tell_rerun(run.reused, run.replaced, overwrite)
+    return run.timelines
 
 
 def regions(

@@ -2,27 +2,37 @@
 
 import itertools
 import time
-import warnings
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import moseg
 from moseg.cli.common import (
     DAMAGED,
+    Cluster,
+    Device,
     Fps,
     Live,
     Method,
     Overwrite,
+    Proposals,
     Quiet,
     Weights,
+    Workers,
     print_places,
     progress,
     stop_on_signal,
     tell,
+    tell_rerun,
 )
 from moseg.methods import DEFAULT
+
+if TYPE_CHECKING:
+    from moseg.archive.segment import Task
+    from moseg.jobs import Workforce
+    from moseg.video.inputs import Inputs
 
 DEMO = Path(moseg.__file__).with_name("demo") / "input.mp4"
 
@@ -30,8 +40,8 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write masks, over
 
 
 def segment(
-    source: Annotated[
-        str, typer.Argument(metavar="INPUT", help="A video file, a folder of frames or a live source.")
+    sources: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="Videos, folders, patterns, or one live source.")
     ],
     masks: Annotated[Path | None, typer.Option(metavar="DIR", help="Write bin000001.png onward.")] = None,
     overlay: Annotated[
@@ -43,12 +53,16 @@ def segment(
     out: Out = None,
     method: Method = DEFAULT,
     weights: Weights = None,
+    proposals: Proposals = None,
     live: Live = False,
     absorb: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="When a motionless object joins the scene.  [default: 120]"),
     ] = None,
     fps: Fps = None,
+    device: Device = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
     overwrite: Overwrite = False,
     quiet: Quiet = False,
 ) -> None:
@@ -56,17 +70,69 @@ def segment(
 
     With no output option, masks, overlay and background go to a new folder named after the input.
     """
-    started = time.monotonic()
+    from moseg.archive.segment import Task
+    from moseg.jobs import Workforce
+    from moseg.methods.base import Settings
+    from moseg.outputs.results import Results
+    from moseg.video.inputs import find_inputs, is_stream
+
+    inputs, force = find_inputs(sources), Workforce(workers, cluster, device)
+    named = Results(masks, overlay, background, mot, coco)
+    task = Task(named, Settings(weights, absorb, proposals, device), method, live, fps)
+    if cluster and is_stream(sources[0]):
+        raise moseg.MosegError("cluster: takes files, not a live source")
+    if inputs.root or cluster:
+        lost = _segment_many(inputs, task, out, force, overwrite, quiet)
+    else:
+        lost = _segment_one(sources[0], task, out, overwrite, quiet)
+    for line in lost:
+        tell(line)
+    if lost:
+        raise typer.Exit(DAMAGED)
+
+
+def _segment_many(
+    inputs: "Inputs", task: "Task", out: Path | None, force: "Workforce", overwrite: bool, quiet: bool
+) -> list[str]:
+    from moseg.archive.segment import Tally, segment_all
     from moseg.outputs.results import Results
 
-    run = moseg.segment(source, method=method, live=live, fps=fps, weights=weights, absorb=absorb)
-    name = run.source.name
-    if not (masks or overlay or background or mot or coco or out):
-        out = _new_folder(f"{'live' if run.source.live else Path(name).resolve().stem}-moseg", overwrite)
-    usual = Results.under(out) if out else Results()
-    results = Results(
-        masks or usual.masks, overlay or usual.overlay, background or usual.background, mot, coco
+    named, tally = task.results, Tally()
+    if named.masks and not out:  # each video's folder then holds its masks
+        root, results = named.masks, replace(named, masks=Path())
+    else:
+        root = out or Path(f"{(inputs.root or Path(inputs.names[0])).stem}-moseg")
+        results = named.filled(Path()) if out or named == Results() else named
+    names = [path for path in vars(results).values() if path]
+    for path in names:
+        if len(path.parts) > 1 or path.name == ".." or names.count(path) > 1:
+            raise moseg.MosegError(
+                f"{path}: with several videos, each output is a name of its own within each one's folder"
+            )
+    with progress("segmenting", len(inputs.names), "videos", quiet) as report:
+        lost = list(
+            segment_all(inputs, replace(task, results=results), root, overwrite, force, tally, report)
+        )
+    print(f"{tally.frames} frames in {tally.videos} of {len(inputs.names)} videos")
+    print_places({"results": root})
+    if not quiet:
+        tell_rerun(tally.reused, tally.replaced, overwrite)
+    return lost
+
+
+def _segment_one(source: str, task: "Task", out: Path | None, overwrite: bool, quiet: bool) -> list[str]:
+    started = time.monotonic()
+    from moseg import methods
+    from moseg.outputs.results import Results
+    from moseg.video import open_source
+
+    run = moseg.Segmentation(
+        open_source(source, task.fps), methods.create(task.method, task.settings), task.live, warns=False
     )
+    name = run.source.name
+    if not out and task.results == Results():
+        out = _new_folder(f"{'live' if run.source.live else Path(name).resolve().stem}-moseg", overwrite)
+    results = task.results.filled(out) if out else task.results
     results.claim(Path(name), overwrite)
     if strays := run.source.strays:
         tell(
@@ -75,27 +141,23 @@ def segment(
     count = moving = 0
     with (
         progress(Path(name).name, run.source.count, "frames", quiet) as report,
-        warnings.catch_warnings(action="ignore", category=moseg.DamageWarning),  # told below
         stop_on_signal(run.source.stop, run.source.live),
     ):
 
         def on_frame(frame: moseg.Frame) -> None:
             nonlocal count, moving
-            count, moving = count + 1, moving + bool(frame.objects)
+            count, moving = count + 1, moving + bool(frame.objects.moving.any())
             report(count)
 
         results.write(run, on_frame)
     print(f"{count} frames in {time.monotonic() - started:.1f} s, {moving} with foreground")
     print_places(vars(results))
-    for gap in run.gaps:
-        tell(f"{name}: lost {gap}")
-    if run.gaps:
-        raise typer.Exit(DAMAGED)
+    return [f"{name}: lost {gap}" for gap in run.gaps]
 
 
 def demo(out: Out = None, overwrite: Overwrite = False) -> None:
     """Segment a bundled clip, and say where the results are."""
-    segment(str(DEMO), out=out or _new_folder("moseg-demo", overwrite), overwrite=overwrite)
+    segment([str(DEMO)], out=out or _new_folder("moseg-demo", overwrite), overwrite=overwrite)
 
 
 def _new_folder(name: str, overwrite: bool) -> Path:

@@ -3,8 +3,9 @@
 Labels: 255 moves; 85 (outside the region of interest) and 170 (unknown) are not scored; the rest is static.
 """
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from moseg.arrays import Mask
+from moseg.arrays import Mask, Size, size_of
 from moseg.errors import MosegError
 from moseg.images import image_sequence, numbers_in, read_image
 from moseg.video import Gap, open_source
@@ -40,12 +41,24 @@ class LabelledVideo:
         source = open_source(self.input)
         return range(1, 1 + sum(1 for _ in source.read([])))
 
-    def labels(self) -> Iterator[Mask | None]:
-        """Yield each frame's labels, or None for a frame that is not scored."""
+    @cached_property
+    def size(self) -> Size:
+        return size_of(next(open_source(self.input).read([])).image)
+
+    @cached_property
+    def stated_fps(self) -> float | None:
+        """The frame rate of a sequence from `moseg synth`. Other folders of frames state none."""
+        try:
+            return float(json.loads((self.folder / "sequence.json").read_bytes())["fps"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+
+    def labels(self, only: Container[int] | None = None) -> Iterator[Mask | None]:
+        """Yield each frame's labels, or None for a frame that is not scored. `only` holds places from 0."""
         span, region = self._span(), _child(self.folder, "roi.bmp", "roi.png")
         inside = None if region is None else read_image(region, cv2.IMREAD_GRAYSCALE)
-        for number, truth in self._truths():
-            if truth is None or (span and number not in span):
+        for place, (number, truth) in enumerate(self._truths()):
+            if truth is None or (span and number not in span) or (only is not None and place not in only):
                 yield None
                 continue
             labels = read_image(truth, cv2.IMREAD_GRAYSCALE) if isinstance(truth, Path) else truth
@@ -104,9 +117,13 @@ def find_videos(root: Path) -> list[LabelledVideo]:
     """Return the labelled videos at or under a folder. The folder that holds a video's is its category."""
     if not root.is_dir():
         raise MosegError(f"{root}: no such folder")
-    if not (videos := list(_walk(root, DEEPEST))):
+    if not (videos := videos_under(root)):
         raise MosegError(f"{root}: holds no folder with both an input and a groundtruth")
     return videos
+
+
+def videos_under(root: Path) -> list[LabelledVideo]:
+    return list(_walk(root, DEEPEST))
 
 
 def _walk(folder: Path, depth: int) -> Iterator[LabelledVideo]:

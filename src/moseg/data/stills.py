@@ -82,7 +82,7 @@ def _find_labels(path: Path) -> Path:
     for word in ("instances", "train"):
         found = [file for file in found if word in str(file.relative_to(path))] or found
     if not found:
-        raise MosegError(f"{path}: holds no COCO .json file")
+        raise MosegError(f"{path}: holds no COCO .json file, and no labelled video")
     if len(found) > 1:
         raise MosegError(f"{path}: holds several .json files; name one, such as {found[0]}")
     return found[0]

@@ -1,12 +1,16 @@
 """Scores as a table, as JSON and as CSV."""
 
 import json
+from collections.abc import Container, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from moseg import methods
+from moseg.data.labelled import LabelledVideo
 from moseg.evaluation.metrics import mean
-from moseg.evaluation.scoring import Score
+from moseg.evaluation.scoring import Score, computed_masks, score
+from moseg.methods.base import Settings
 from moseg.outputs.files import whole, write_csv
 
 REPORT_FORMAT = 1
@@ -37,6 +41,14 @@ class Report:
         }
         self.categories = [{"category": category, **metrics} for category, metrics in means.items()]
         self.overall = mean(means.values())
+
+    @classmethod
+    def of(
+        cls, method: str, weights: Path, frames: Mapping[LabelledVideo, Container[int] | None]
+    ) -> "Report":
+        """Run a method, and score the given frames of each video; None stands for all."""
+        running = methods.create(method, Settings(weights))
+        return cls([score(v, computed_masks(v, running, only=only), only=only) for v, only in frames.items()])
 
     def rows(self) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = []

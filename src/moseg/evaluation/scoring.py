@@ -1,9 +1,9 @@
 """Scoring one video, from a method or from stored masks."""
 
 import heapq
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,10 +11,12 @@ import cv2
 
 from moseg.arrays import Image, Mask, size_of
 from moseg.data.labelled import LabelledVideo, match_files
-from moseg.errors import DamageWarning, MosegError
+from moseg.errors import MosegError
 from moseg.evaluation.metrics import Counts
 from moseg.images import read_image
-from moseg.segmentation import Segmentation
+from moseg.methods.base import Method, Starter
+from moseg.segmentation import pictures_for
+from moseg.video import Gap, Picture, open_source
 
 T = TypeVar("T")
 
@@ -37,11 +39,16 @@ class Score:
     worst: list[Miss]
 
 
-def score(video: LabelledVideo, masks: Iterable[Mask | Path | None], keep: int = 0) -> Score:
+def score(
+    video: LabelledVideo,
+    masks: Iterable[Mask | Path | None],
+    keep: int = 0,
+    only: Container[int] | None = None,
+) -> Score:
     """Sum the counts over a video, given a mask, its file or None for each frame; keep the worst frames."""
     total, frames = Counts(), 0
     worst: list[Miss] = []
-    for index, (given, labels) in enumerate(_paired(video, masks)):
+    for index, (given, labels) in enumerate(_paired(video, masks, only)):
         if labels is None:
             continue
         if given is None:
@@ -61,9 +68,11 @@ def score(video: LabelledVideo, masks: Iterable[Mask | Path | None], keep: int =
     return Score(video, frames, total, worst)
 
 
-def _paired(video: LabelledVideo, masks: Iterable[T]) -> Iterator[tuple[T, Mask | None]]:
+def _paired(
+    video: LabelledVideo, masks: Iterable[T], only: Container[int] | None
+) -> Iterator[tuple[T, Mask | None]]:
     remaining = iter(masks)
-    for labels in video.labels():
+    for labels in video.labels(only):
         try:
             yield next(remaining), labels
         except StopIteration:
@@ -72,15 +81,31 @@ def _paired(video: LabelledVideo, masks: Iterable[T]) -> Iterator[tuple[T, Mask 
         raise MosegError(f"{video.truth}: has fewer frames than the input")
 
 
-def computed_masks(run: Segmentation) -> Iterator[Mask]:
-    """Yield a run's masks. Damage is an error here: after it, masks and labels would be out of step."""
-    with run, warnings.catch_warnings(action="ignore", category=DamageWarning):
-        for frame in run:
-            if run.gaps:
-                break
-            yield frame.mask
-    if run.gaps:
-        raise MosegError(f"{run.source.name}: lost {run.gaps[0]}")
+def computed_masks(
+    video: LabelledVideo,
+    method: Method,
+    live: bool = False,
+    fps: float | None = None,
+    only: Container[int] | None = None,
+) -> Iterator[Mask | None]:
+    """Yield a method's masks, and None for the frames that are not in `only`."""
+    for place, (time, image) in enumerate(intact_pictures(video, method, live, fps)):
+        if only is None or place in only:
+            yield method.apply(image, time, None)
+        else:
+            method.skip(image, time)
+            yield None
+
+
+def intact_pictures(
+    video: LabelledVideo, method: Starter, live: bool = False, fps: float | None = None
+) -> Iterator[Picture]:
+    """Damage is an error here: after it, pictures and labels would be out of step."""
+    gaps: list[Gap] = []
+    source = open_source(video.input, fps or video.stated_fps)
+    yield from takewhile(lambda _: not gaps, pictures_for(method, source, live, gaps))
+    if gaps:
+        raise MosegError(f"{source.name}: lost {gaps[0]}")
 
 
 def stored_masks(video: LabelledVideo, results: Path, only_video: bool) -> list[Path | None]:

@@ -33,12 +33,18 @@ class Event:
     box: tuple[int, ...] = ()
     """Left, top, right and bottom around all that moved."""
     confidence: float = 0
+    classes: list[str] = field(default_factory=list)
+    """What was seen to move in it, if events were labelled."""
     parts: list[Part] = field(default_factory=list)
     """The files that it spans: more than one only if they were joined."""
     clips: list[str] = field(default_factory=list)
     """Its clip, if clips were asked for; several if the source's format changed during it."""
     clip_offset: float = 0
     """How far into its clip it starts."""
+    previews: list[str] = field(default_factory=list)
+    """For a report: each clip, or a copy of it that a browser can play."""
+    thumbnail: str | None = None
+    """For a report: its best frame."""
 
 
 class Finder:
@@ -63,20 +69,24 @@ class Finder:
 
     def see(self, objects: Objects, time: float, step: float, unseen: float) -> None:
         """Take one frame's objects. `step` is the time between frames; `unseen` passed unwatched."""
-        self.counted, self.doubting = [], False
-        for row in np.flatnonzero(objects.area >= self._settings.min_area).tolist():
+        self.counted, self.doubting, followed = [], False, False
+        for row in np.flatnonzero(objects.moving & (objects.area >= self._settings.min_area)).tolist():
             track, box = int(objects.tracker_id[row]), objects.xyxy[row]
             confidence = float(objects.confidence[row])
             evidence = self._tracks.setdefault(track, Evidence(time - unseen / 2, box))
             evidence.add(box, confidence, time)
-            if evidence.weigh(min(PROOF, self._settings.min_duration), step, self._flashed):
+            if (
+                evidence.weigh(min(PROOF, self._settings.min_duration), step, self._flashed)
+                and time >= self._settings.start
+            ):
                 start = max(evidence.start, time - LONGEST_DOUBT, self._settings.start)
                 self._extend(track, start, time + step, box, confidence)
                 self.counted.append(row)
+            followed |= evidence.proven
             self.doubting |= not evidence.proven and time - evidence.born < PROOF + AFTER_FLASH
         if self.following and not self.counted and self.event:
             self.event.end += unseen / 2  # it left at some time between the two looks
-        self.following = bool(self.counted)
+        self.following = followed
         self._tracks = {track: e for track, e in self._tracks.items() if time - e.seen <= PATIENCE}
         self._members &= self._tracks.keys()
 

@@ -11,6 +11,9 @@ from typing import Any
 from moseg import methods
 from moseg.errors import MosegError
 from moseg.events.regions import Region, read_regions
+from moseg.methods.base import Settings
+from moseg.methods.graphimos.classes import CLASSES
+from moseg.video import check_fps
 
 TIMES = ("min_duration", "merge", "before", "after", "start", "end", "absorb")
 PATHS = ("region_file", "weights")
@@ -29,26 +32,50 @@ class ScanSettings:
     end: float = math.inf
     region: tuple[Region, ...] = ()
     exclude: tuple[Region, ...] = ()
-    region_file: Path | None = None
     join: bool = False
     every_frame: bool = False
     method: str = methods.DEFAULT
     weights: Path | None = None
     absorb: float | None = None
     fps: float | None = None
+    label: bool = False
+    classes: tuple[str, ...] = ()
+    proposals: str | None = None
+    device: str | None = None
 
     @classmethod
     def of(cls, file: Path | None, given: dict[str, Any]) -> "ScanSettings":
         """What is given, and not None, overrides the file."""
         values = _read(file) if file else {}
         values |= {name: _check(name, value) for name, value in given.items() if value is not None}
+        if region_file := values.pop("region_file", None):  # read once, here, and not by each worker
+            values["region"] = (*values.get("region", ()), *read_regions(region_file))
         self = cls(**values)
+        check_fps(self.fps)
         if self.end <= self.start:
             raise MosegError(f"end: must be after the start, {self.start:g} s, not {self.end:g} s")
+        if self.proposals and not self.labelled:
+            raise MosegError("proposals: needs label, classes or the graphimos method")
         return self
 
+    @property
+    def labelled(self) -> bool:
+        return self.label or bool(self.classes) or self.method == "graphimos"
+
+    def wants(self, classes: list[str]) -> bool:
+        return not self.classes or bool(set(self.classes) & set(classes))
+
+    def method_settings(self, threads: int | None = None) -> Settings:
+        """A detector is too slow to watch with, so in a scan GraphIMOS watches the regions of `scene`."""
+        return Settings(
+            self.weights, self.absorb, "scene" if self.method == "graphimos" else None, self.device, threads
+        )
+
     def regions(self) -> list[Region]:
-        return [*self.region, *self.exclude, *(read_regions(self.region_file) if self.region_file else ())]
+        return [*self.region, *self.exclude]
+
+
+NAMES = (*(field.name for field in fields(ScanSettings)), "region_file")
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -63,9 +90,8 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _check(name: str, value: Any) -> Any:
-    names = [field.name for field in fields(ScanSettings)]
-    if name not in names:
-        raise MosegError(f"{name}: no such setting; there are {', '.join(names)}")
+    if name not in NAMES:
+        raise MosegError(f"{name}: no such setting; there are {', '.join(NAMES)}")
     if name in ("region", "exclude"):
         several = isinstance(value, list | tuple) and all(not _is_number(v) for v in value)
         if (
@@ -77,16 +103,34 @@ def _check(name: str, value: Any) -> Any:
         ):
             several = False  # the corners of one polygon
         return tuple(Region.of(shape, name == "exclude") for shape in (value if several else [value]))
-    if name in TIMES or name in ("min_area", "fps"):
-        number = _seconds(value) if name in TIMES else value
-        if not _is_number(number) or not 0 <= number < math.inf:
-            kind = "seconds or H:MM:SS" if name in TIMES else "a number"
-            raise MosegError(f"{name}: must be {kind}, 0 or more, not {value!r}")
-        return float(number)
-    kinds = (str, Path) if name in PATHS else type(getattr(ScanSettings, name))
+    if name in TIMES:
+        return seconds_of(name, value)
+    if name in ("min_area", "fps"):
+        return _amount(name, value, value, "a number")
+    if name == "classes":
+        return _classes(value)
+    kinds = (str, Path) if name in PATHS else bool if getattr(ScanSettings, name) is False else str
     if not isinstance(value, kinds):
         raise MosegError(f"{name}: must be {'true or false' if kinds is bool else 'text'}, not {value!r}")
     return Path(str(value)) if name in PATHS else value
+
+
+def seconds_of(name: str, value: Any) -> float:
+    return _amount(name, value, _seconds(value), "seconds or H:MM:SS")
+
+
+def _amount(name: str, value: Any, number: Any, kind: str) -> float:
+    if not _is_number(number) or not 0 <= number < math.inf:
+        raise MosegError(f"{name}: must be {kind}, 0 or more, not {value!r}")
+    return float(number)
+
+
+def _classes(value: Any) -> tuple[str, ...]:
+    words = value if isinstance(value, list | tuple | set) else [value]
+    classes = tuple(name.strip().lower() for word in words for name in str(word).split(","))
+    if unknown := [name for name in classes if name not in CLASSES]:
+        raise MosegError(f"classes: {unknown[0]!r} is unknown; there are {', '.join(CLASSES)}")
+    return classes
 
 
 def _is_number(value: Any) -> bool:

@@ -8,12 +8,13 @@ from contextlib import closing
 import cv2
 
 from moseg.arrays import Image, size_of
-from moseg.errors import MosegError
+from moseg.errors import PastTheEnd
 from moseg.events.finder import Event, Finder, Part
 from moseg.events.pacer import FOLLOWING, Pacer
-from moseg.events.regions import Region, region_mask
+from moseg.events.regions import region_mask
 from moseg.events.settings import ScanSettings
-from moseg.methods.base import Method
+from moseg.events.shares import Share
+from moseg.events.tools import Tools
 from moseg.objects import Objects, find_objects
 from moseg.objects.tracker import Tracker
 from moseg.threads import ahead
@@ -43,6 +44,9 @@ class Listener:
     def closed(self, event: Event) -> None:
         """The event has ended, and so has the padding after it."""
 
+    def dropped(self, event: Event) -> None:
+        """In place of `closed`: the event has ended, and is not wanted."""
+
     def paused(self, time: float) -> None:
         """A live source has gone away."""
 
@@ -59,13 +63,16 @@ class Watcher:
     def __init__(
         self,
         source: Source,
-        method: Method,
         settings: ScanSettings,
-        regions: Sequence[Region],
+        tools: Tools,
         listeners: Sequence[Listener],
+        share: Share | None = None,
     ):
-        self._source, self._method, self._settings = source, method, settings
-        self._regions, self._listeners = regions, listeners
+        self._source, self._listeners, (self._method, self._labeller) = source, listeners, tools
+        self._settings, self._share = share.narrow(settings) if share else settings, share
+        self._first = settings.start - max(RUN_UP, settings.before)
+        if share:
+            self._first = max(self._first, self._settings.start - share.run_up(settings))
         self._finder, self._tracker = Finder(source.name, settings), Tracker()
         self._pacer: Pacer | None = None
         self._paused = False
@@ -74,8 +81,7 @@ class Watcher:
         self._time, self._step = -math.inf, 1 / DEFAULT_FPS  # of the latest frame, and since the one before
 
     def events(self) -> Generator[Event, None, None]:
-        settings, source = self._settings, self._source
-        first = settings.start - max(RUN_UP, settings.before)
+        settings, source, first = self._settings, self._source, self._first
         shots = source.feed(self._gaps, first)
         for listener in self._listeners:
             listener.begin(source)
@@ -93,7 +99,7 @@ class Watcher:
             self._report_gaps()
             if end <= settings.start:
                 cause = f"ends at {end:.2f} s, before the start of the scan" if end > 0 else "holds no frames"
-                raise MosegError(f"{source.name}: {cause}")
+                raise PastTheEnd(f"{source.name}: {cause}")
             self._finder.finish(end)
             yield from self._release(math.inf)
             for listener in self._listeners:
@@ -133,7 +139,7 @@ class Watcher:
     def _glance(self, image: Image, time: float) -> None:
         finder = self._finder
         if self._pacer is None:
-            self._region = region_mask(self._regions, size_of(image), self._source.name)
+            self._region = region_mask(self._settings.regions(), size_of(image), self._source.name)
             self._pacer = Pacer(self._region, self._settings.every_frame, time - self._step)
             self._method.start(image)
         unseen = min(max(time - self._pacer.glanced - self._step, 0), FOLLOWING)
@@ -142,10 +148,12 @@ class Watcher:
         mask = self._method.apply(image, time, None)
         if self._pacer.flashed:
             finder.flash(time)
+        mask = mask if self._region is None else cv2.bitwise_and(mask, self._region)
+        objects = find_objects(mask, time, self._method, self._tracker)
+        finder.see(objects, time, self._step, unseen)
         if time >= self._settings.start:
-            mask = mask if self._region is None else cv2.bitwise_and(mask, self._region)
-            objects = find_objects(mask, time, self._method, self._tracker)
-            finder.see(objects, time, self._step, unseen)
+            if self._labeller:
+                self._labeller.look(image, time, objects, finder.counted, finder.event)
             for listener in self._listeners:
                 listener.look(image, time, objects, finder.counted, finder.event)
 
@@ -165,6 +173,13 @@ class Watcher:
             and time > self._open[0].end + self._settings.after
         ):
             event = self._open.popleft()
+            if self._labeller:
+                self._labeller.finish(event)
+            wanted = self._settings.wants(event.classes)
+            if not (self._share.keeps(event, wanted) if self._share else wanted):
+                for listener in self._listeners:
+                    listener.dropped(event)
+                continue
             for listener in self._listeners:
                 listener.closed(event)
             event.parts, length = self._parts(event.start, event.end), event.end - event.start

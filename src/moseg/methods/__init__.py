@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from moseg.errors import MosegError
+from moseg.errors import MosegError, needs_extra
 
 if TYPE_CHECKING:
     from moseg.methods.base import Method, Settings
@@ -12,11 +12,19 @@ if TYPE_CHECKING:
 class Entry(NamedTuple):
     location: str
     summary: str
+    extra: str = ""
 
 
 DEFAULT = "scene"
 METHODS = {
     "scene": Entry("scene.method:SceneMethod", "a small network compares each frame with a remembered scene"),
+    "mustan1": Entry("mustan.method:Mustan1", "MUSTAN1: a window of frames guides attention", "mustan"),
+    "mustan2": Entry("mustan.method:Mustan2", "MUSTAN2: a window's frames are fused at each scale", "mustan"),
+    "graphimos": Entry(
+        "graphimos.method:GraphImos", "a graph network sorts objects into moving and static", "graph"
+    ),
+    "unet": Entry("mustan.method:UNet", "MUSTAN's baseline, which sees one frame", "mustan"),
+    "attention-unet": Entry("mustan.method:AttentionUNet", "the same with attention gates", "mustan"),
     "mog2": Entry("opencv:Mog2", "OpenCV's Gaussian mixtures, without shadows and specks"),
     "knn": Entry("opencv:Knn", "OpenCV's nearest neighbours, without shadows and specks"),
 }
@@ -26,5 +34,6 @@ def create(name: str, settings: "Settings") -> "Method":
     if name not in METHODS:
         raise MosegError(f"method {name!r}: unknown; choose from {', '.join(METHODS)}")
     module, _, kind = METHODS[name].location.partition(":")
-    method: Method = getattr(import_module(f"{__name__}.{module}"), kind)(settings)
+    with needs_extra(name, METHODS[name].extra):
+        method: Method = getattr(import_module(f"{__name__}.{module}"), kind)(settings)
     return method

@@ -4,15 +4,19 @@ import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moseg.arrays import Floats, Image, Mask, Size
+from moseg.errors import MosegError
 from moseg.video import Source
 
 State: TypeAlias = dict[str, NDArray[Any]]
+
+DEVICES = ("cpu", "cuda", "torch")  # the last is the GPU's path, on the CPU
+UNKNOWN = "object"  # the class of a thing that no detector has named
 
 
 @dataclass(frozen=True)
@@ -21,18 +25,51 @@ class Settings:
 
     weights: Path | None = None
     absorb: float | None = None
+    proposals: str | None = None
+    device: str | None = None
     threads: int | None = None  # for a network; left to itself it takes every core
 
+    def __post_init__(self) -> None:
+        if self.device not in (None, *DEVICES):
+            raise MosegError(f"device {self.device!r}: unknown; choose from {', '.join(DEVICES)}")
+        if self.absorb is not None and not self.absorb > 0:
+            raise MosegError(f"absorb: must be above 0 seconds, not {self.absorb}")
+
     @classmethod
-    def of(cls, weights: str | os.PathLike[str] | None, absorb: float | None) -> "Settings":
-        return cls(None if weights is None else Path(weights), absorb)
+    def of(cls, weights: str | os.PathLike[str] | None, **others: Any) -> "Settings":
+        return cls(None if weights is None else Path(weights), **others)
+
+
+class Thing(NamedTuple):
+    """An object that a method knows as such."""
+
+    left: int
+    top: int
+    crop: NDArray[np.bool_]  # its pixels within its box
+    confidence: float
+    class_name: str
+    moving: bool
+
+
+class Starter(Protocol):
+    """A `Method`, or a part of one that is started as one is."""
+
+    def start(self, image: Image) -> None: ...
+
+    def survey(self, source: Source, first: Image) -> None: ...
 
 
 class Method(ABC):
     """Follows one camera. Images are checked BGR arrays of one size, and times increase."""
 
+    name: str
+    takes: tuple[str, ...] = ()  # of the settings
+
     def __init__(self, settings: Settings):
         """Check the settings and load any weights, so that a mistake is reported before work starts."""
+        for setting in ("weights", "absorb", "proposals", "device"):
+            if getattr(settings, setting) is not None and setting not in self.takes:
+                raise MosegError(f"{setting}: the {self.name} method has no such setting")
         self.settings = settings
 
     @abstractmethod
@@ -46,6 +83,14 @@ class Method(ABC):
     @abstractmethod
     def apply(self, image: Image, time: float, rate: float | None) -> Mask:
         """Return the image's mask. `rate` is the share of it to learn: 0 for none, None for automatic."""
+
+    def skip(self, image: Image, time: float) -> None:
+        """Like `apply`, for an image whose mask is not wanted."""
+        self.apply(image, time, None)
+
+    def things(self) -> list[Thing] | None:
+        """Return the objects in the latest image, or None if the method knows only pixels."""
+        return None
 
     def confidence(self, boxes: Floats) -> Floats:
         """Return how sure it is, from 0 to 1, of what the latest mask has in each box."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moseg.arrays import Floats, Mask
-from moseg.methods.base import Method
+from moseg.methods.base import UNKNOWN, Method, Thing
 from moseg.objects.tracker import Tracker
 
 
@@ -25,6 +25,10 @@ class Objects:
     """From 0 to 1."""
     tracker_id: NDArray[np.int64]
     """From 1; the same while an object is followed."""
+    class_name: NDArray[np.str_]
+    """Such as "person" or "car" from a detector, and otherwise "object"."""
+    moving: NDArray[np.bool_]
+    """False for an object that `graphimos` finds at rest; such a one is not in the frame's mask."""
     crops: Sequence[NDArray[np.bool_]] = field(repr=False)
     """Each object's pixels within its box."""
     shape: tuple[int, ...] = field(repr=False)
@@ -35,17 +39,44 @@ class Objects:
     @property
     def mask(self) -> NDArray[np.bool_]:
         """Objects x height x width."""
-        masks = np.zeros((len(self), *self.shape), bool)
-        for whole, crop, (left, top, right, bottom) in zip(
-            masks, self.crops, self.xyxy.astype(int), strict=True
-        ):
-            whole[top:bottom, left:right] = crop
-        return masks
+        return np.array([self.whole(row) for row in range(len(self))], bool).reshape(-1, *self.shape)
+
+    def whole(self, row: int) -> NDArray[np.bool_]:
+        """Return one object's mask."""
+        mask, (left, top, right, bottom) = np.zeros(self.shape, bool), self.xyxy[row].astype(int)
+        mask[top:bottom, left:right] = self.crops[row]
+        return mask
 
 
 def find_objects(mask: Mask, time: float, method: Method, tracker: Tracker) -> Objects:
-    """Return the objects in the mask that the method has just given."""
-    boxes, crops = [], []
+    """Return the objects of the image whose mask the method has just given, or of a part of that mask."""
+    known = method.things()
+    things = _connected_parts(mask) if known is None else [_within(thing, mask) for thing in known]
+    boxes = [(t.left, t.top, t.left + t.crop.shape[1], t.top + len(t.crop)) for t in things]
+    xyxy = np.array(boxes, np.float32).reshape(-1, 4)
+    return Objects(
+        xyxy,
+        np.array([np.count_nonzero(thing.crop) for thing in things], np.int64),
+        method.confidence(xyxy) if known is None else np.array([t.confidence for t in things], np.float32),
+        tracker.assign(xyxy, time, max(mask.shape)),
+        np.array([thing.class_name for thing in things], np.str_),
+        np.array([thing.moving for thing in things], bool),
+        [thing.crop for thing in things],
+        mask.shape,
+    )
+
+
+def _within(thing: Thing, mask: Mask) -> Thing:
+    """A scan's regions may have cut a moving thing's pixels from the mask."""
+    if not thing.moving:
+        return thing
+    height, width = thing.crop.shape
+    crop = thing.crop & (mask[thing.top : thing.top + height, thing.left : thing.left + width] > 0)
+    return thing._replace(crop=crop, moving=bool(crop.any()))
+
+
+def _connected_parts(mask: Mask) -> list[Thing]:
+    things = []
     # Outlines are several times quicker than labelling every pixel of a large, mostly empty mask.
     outlines: Any = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     for outline in outlines:
@@ -53,10 +84,6 @@ def find_objects(mask: Mask, time: float, method: Method, tracker: Tracker) -> O
         inside = cv2.drawContours(
             np.zeros((height, width), np.uint8), [outline], 0, [255], -1, offset=(-x, -y)
         )
-        boxes.append((x, y, x + width, y + height))
-        crops.append(cv2.bitwise_and(inside, mask[y : y + height, x : x + width]) > 0)
-    xyxy = np.array(boxes, np.float32).reshape(-1, 4)
-    area = np.array([np.count_nonzero(crop) for crop in crops], np.int64)
-    return Objects(
-        xyxy, area, method.confidence(xyxy), tracker.assign(xyxy, time, max(mask.shape)), crops, mask.shape
-    )
+        crop = cv2.bitwise_and(inside, mask[y : y + height, x : x + width]) > 0
+        things.append(Thing(x, y, crop, 1.0, UNKNOWN, True))
+    return things

@@ -88,6 +88,11 @@ class Clips(Listener):
         with cut.files:
             cut.write(self._settings.after)
 
+    def dropped(self, event: Event) -> None:
+        self._cuts.pop(event).files.close()
+        for clip in event.clips:
+            Path(clip).unlink()
+
     def abandon(self) -> None:
         while self._cuts:
             self._cuts.popitem()[1].files.close()

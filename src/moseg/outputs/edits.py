@@ -6,12 +6,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from moseg import methods
 from moseg.arrays import Image, Size, size_of
 from moseg.events.finder import Event
 from moseg.events.settings import ScanSettings
 from moseg.outputs.overlay import draw, video_writer
 from moseg.outputs.tables import clock
-from moseg.segmentation import segment
+from moseg.segmentation import Segmentation
 from moseg.video import open_source
 from moseg.video.source import DEFAULT_FPS
 
@@ -28,8 +29,9 @@ def fitted(image: Image, longest: int) -> Image:
 
 def write_overlay(clip: Path, path: Path, settings: ScanSettings) -> None:
     """The scan passed over most frames, so the clip is segmented anew."""
+    method = methods.create(settings.method, settings.method_settings())
     with (
-        segment(clip, method=settings.method, weights=settings.weights, absorb=settings.absorb) as run,
+        Segmentation(open_source(clip), method, live=False) as run,
         video_writer(path, run.source.pixel_aspect) as add,
     ):
         for frame in run:

@@ -1,9 +1,14 @@
 """Places to write: nothing is overwritten unasked, and no half-written file passes as whole."""
 
 import csv
+import glob
+import itertools
 import os
+import re
+import secrets
+import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +17,8 @@ import cv2
 
 from moseg.arrays import Image
 from moseg.errors import MosegError, OutputError
+
+UNFINISHED = ".unfinished-"
 
 
 def check_file(path: Path, overwrite: bool) -> None:
@@ -49,10 +56,43 @@ def claim_folder(path: Path, is_ours: Callable[[str], object], overwrite: bool) 
     path.mkdir(parents=True, exist_ok=True)
 
 
+def claim(
+    singles: Sequence[Path],
+    folders: Mapping[Path, Callable[[str], object]],
+    inputs: Iterable[str],
+    overwrite: bool,
+) -> None:
+    """Check every place, and only then clear and make them, so that a refusal costs the user nothing."""
+    earlier = [old for folder, is_ours in folders.items() for old in check_folder(folder, is_ours, overwrite)]
+    check_apart(singles, earlier, inputs)
+    for file in singles:
+        check_file(file, overwrite)
+    for file in singles:
+        claim_file(file, overwrite)
+    for folder, is_ours in folders.items():
+        claim_folder(folder, is_ours, overwrite)
+
+
+def check_apart(singles: Sequence[Path], earlier: Sequence[Path], inputs: Iterable[str]) -> None:
+    """Refuse a file that is named twice, and the loss of an input."""
+    places = [file.resolve() for file in singles]
+    for file, place in zip(singles, places, strict=True):
+        if places.count(place) > 1:
+            raise MosegError(f"{file}: is named for two outputs")
+    if doomed := {_identity(file): file for file in (*singles, *earlier) if file.exists()}:
+        for name in filter(os.path.exists, inputs):
+            if lost := doomed.get(_identity(Path(name))):
+                raise MosegError(f"{lost}: would write over the input")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    return path.stat().st_dev, path.stat().st_ino
+
+
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Give a scratch path to write, which takes the real name once the block has ended well."""
-    scratch = path.with_name(f".unfinished-{os.getpid()}-{path.name[-100:]}")
+    scratch = path.with_name(f"{UNFINISHED}{os.getpid()}-{path.name[-100:]}")
     try:
         yield scratch
         scratch.replace(path)
@@ -62,6 +102,47 @@ def whole(path: Path) -> Iterator[Path]:
         raise OutputError(f"{path}: cannot be written: {error.strerror}") from None
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Like `whole`, for a folder that is not there yet. It clears away what a killed run left of it."""
+    scratch = _scratch_folder(path)
+    try:
+        with writing(path):
+            for scrap in path.parent.glob(f"{UNFINISHED}{'?' * 8}-{glob.escape(path.name[-100:])}"):
+                remove_folder(scrap)
+            scratch.mkdir(parents=True)
+        yield scratch
+        with writing(path):
+            scratch.rename(path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def unused_name(path: Path, suffix: str = "") -> Path:
+    """Return a name for results that newer ones take the place of."""
+    stem = path.name.removesuffix(suffix)
+    names = (path.with_name(f"{stem}.replaced-{number}{suffix}") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
+def remove_folder(path: Path) -> None:
+    """Hide it first, so that half of it is never left in view."""
+    shutil.rmtree(path.rename(_scratch_folder(path)))
+
+
+def _scratch_folder(path: Path) -> Path:
+    name = re.sub(f"^{UNFINISHED}.{{8}}-", "", path.name)[-100:]
+    return path.with_name(f"{UNFINISHED}{secrets.token_hex(4)}-{name}")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def write_image(path: Path, image: Image, options: Sequence[int] = ()) -> None:

@@ -12,6 +12,7 @@ from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace
 
 from moseg.arrays import Image, Mask
+from moseg.methods.base import UNKNOWN
 from moseg.objects import Objects
 from moseg.outputs.files import whole
 from moseg.video.source import DEFAULT_FPS
@@ -38,13 +39,12 @@ def draw(image: Image, mask: Mask, objects: Objects | None = None) -> Image:
         box = np.s_[y : y + height, x : x + width]
         cv2.copyTo(cv2.transform(image[box], _TINT), mask[box], image[box])
     pen = 1 + len(image) // 700
-    for corners, track in (
-        zip(objects.xyxy.astype(int).tolist(), objects.tracker_id, strict=True) if objects else ()
-    ):
-        cv2.rectangle(image, corners[:2], corners[2:], (255, 255, 255), pen)
-        cv2.putText(
-            image, str(track), (corners[0], corners[1] - 3), 0, 0.4 * pen, (255, 255, 255), pen, cv2.LINE_AA
-        )
+    for row, corners in enumerate(objects.xyxy.astype(int).tolist() if objects else ()):
+        assert objects
+        ink = (255, 255, 255) if objects.moving[row] else (150, 150, 150)
+        name = f"{objects.tracker_id[row]} {objects.class_name[row]}".removesuffix(UNKNOWN)
+        cv2.rectangle(image, corners[:2], corners[2:], ink, pen)
+        cv2.putText(image, name, (corners[0], corners[1] - 3), 0, 0.4 * pen, ink, pen, cv2.LINE_AA)
     return cv2.drawContours(image, outlines, -1, COLOUR, pen)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from moseg.events.finder import Event
+from moseg.events.scan import Scan, Unread
 from moseg.outputs.files import write_csv
-from moseg.scanning import Scan, Unread
 
 SCAN_FORMAT = 1
 
@@ -40,7 +40,7 @@ def table(scan: Scan) -> str:
     lines = [f"{'':>6}{'start':>13}{'end':>13}{'seconds':>9}  source"] * bool(len(scan))
     for number, event in enumerate(scan, 1):
         times = f"{clock(event.start):>13}{clock(event.end):>13}{event.end - event.start:9.1f}"
-        lines.append(f"{number:>6}{times}  {event.source}")
+        lines.append(f"{number:>6}{times}  {event.source}  {', '.join(event.classes)}".rstrip())
     for unread in scan.unread:
         end = "the end" if unread.end is None else clock(unread.end)
         lines.append(
@@ -52,6 +52,16 @@ def table(scan: Scan) -> str:
 
 
 def write_events(path: Path, scan: Scan) -> None:
-    rows = [{"kind": "event", **record(event), "clip": next(iter(event.clips), "")} for event in scan]
+    rows = [
+        {
+            "kind": "event",
+            **record(event),
+            "clip": next(iter(event.clips), ""),
+            "classes": ", ".join(event.classes),
+        }
+        for event in scan
+    ]
     rows += [{"kind": "unread", **record(unread)} for unread in scan.unread]
-    write_csv(path, ["kind", "source", "start", "end", "objects", "confidence", "clip", "cause"], rows)
+    write_csv(
+        path, ["kind", "source", "start", "end", "objects", "confidence", "clip", "cause", "classes"], rows
+    )

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from moseg.arrays import Mask
+from moseg.methods.base import UNKNOWN
 from moseg.outputs.files import whole
 from moseg.segmentation import Frame
 
@@ -23,8 +24,9 @@ def mot_writer(path: Path) -> Iterator[Callable[[Frame], None]]:
 
         def add(frame: Frame) -> None:
             found = frame.objects
-            for track, box, confidence in zip(found.tracker_id, found.xyxy, found.confidence, strict=True):
-                x, y, right, bottom = box.astype(int)
+            for row in np.flatnonzero(found.moving):
+                track, confidence = found.tracker_id[row], found.confidence[row]
+                x, y, right, bottom = found.xyxy[row].astype(int)
                 place = f"{x + 1},{y + 1},{right - x},{bottom - y}"
                 file.write(f"{frame.index + 1},{track},{place},{confidence:.3f},-1,-1,-1\n")
 
@@ -38,7 +40,7 @@ def coco_writer(path: Path) -> Iterator[Callable[[Frame], None]]:
         scratch.open("w") as file,
         tempfile.TemporaryFile("w+", dir=path.parent) as images,
     ):
-        count = 0
+        count, categories = 0, {UNKNOWN: 1}
 
         def add(frame: Frame) -> None:
             nonlocal count
@@ -51,7 +53,7 @@ def coco_writer(path: Path) -> Iterator[Callable[[Frame], None]]:
                 note = {
                     "id": count,
                     "image_id": number,
-                    "category_id": 1,
+                    "category_id": categories.setdefault(found.class_name[row], len(categories) + 1),
                     "iscrowd": 0,
                     "area": int(found.area[row]),
                 }
@@ -59,14 +61,18 @@ def coco_writer(path: Path) -> Iterator[Callable[[Frame], None]]:
                     "bbox": [x, y, *crop.shape[::-1]],
                     "score": round(float(found.confidence[row]), 3),
                     "track_id": int(found.tracker_id[row]),
+                    "moving": bool(found.moving[row]),
                     "segmentation": {"size": [height, width], "counts": _runs(crop, x, y, height, width)},
                 }
                 file.write(",\n" * (count > 1) + json.dumps(note | rest))
 
-        head = {"info": {"moseg_format": COCO_FORMAT}, "categories": [{"id": 1, "name": "moving"}]}
+        head = {"info": {"moseg_format": COCO_FORMAT}}
         file.write(json.dumps(head)[:-1] + ', "annotations": [\n')
         yield add
-        file.write('\n], "images": [\n')
+        names = [
+            {"id": id_, "name": "moving" if name == UNKNOWN else name} for name, id_ in categories.items()
+        ]
+        file.write(f'\n], "categories": {json.dumps(names)}, "images": [\n')
         images.seek(0)
         shutil.copyfileobj(images, file)
         file.write("\n]}\n")

@@ -1,1 +1,1 @@
-"""Training of the scene network. Needs the `train` extra."""
+"""Training of the networks. Needs the `train` extra."""

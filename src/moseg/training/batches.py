@@ -1,39 +1,70 @@
-"""Batches of composites. A seed and a step decide a batch, so a resumed run sees what a whole one would."""
+"""Batches of composites and labelled frames.
 
-import cv2
+A seed and a step decide a batch, so a resumed run sees what a whole one would.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
+
 import numpy as np
-import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from moseg.data.composites import Composite, compose
 from moseg.data.stills import Stills
+from moseg.training.material import Example, Material
+from moseg.training.recipes import Recipe
 
-ECHO = 16  # steps until a composite is shown again, mirrored: making one costs as much as learning from it
+Sample = TypeVar("Sample")
+
+CHECKS = 16  # batches
 
 
-class Batches(Dataset[list[Tensor]]):
-    def __init__(self, stills: Stills, size: int, seed: int):
-        self.stills, self.size, self.seed = stills, size, seed
-        self._unechoed: dict[int, list[Composite]] = {}
+class Batches(Dataset[list[Tensor]], Generic[Sample], ABC):
+    def __init__(self, material: Material, recipe: Recipe):
+        self.material, self.recipe = material, recipe
+        self.rank, self.ranks = 0, 1  # each process makes its own part of a batch
+
+    @abstractmethod
+    def composite(self, stills: Stills, rng: Generator) -> Sample: ...
+
+    @abstractmethod
+    def labelled(self, example: Example, rng: Generator) -> Sample: ...
+
+    @abstractmethod
+    def collate(self, samples: Sequence[Sample]) -> list[Tensor]: ...
+
+    def composites(self, step: int, count: int) -> list[Sample]:
+        rng, stills = np.random.default_rng([self.recipe.seed, 0, step, self.rank]), self.material.stills
+        return [self.composite(stills[(step + index) % len(stills)], rng) for index in range(count)]
 
     def __getitem__(self, step: int) -> list[Tensor]:
-        fresh = self._unechoed[step + ECHO] = self._compose(step + ECHO)
-        echoed = self._unechoed.pop(step, None) or self._compose(step)
-        self._unechoed = {key: kept for key, kept in self._unechoed.items() if key > step}
-        mirrored = [Composite(*(cv2.flip(part, 1) for part in sample)) for sample in echoed]
-        return stack((fresh + mirrored)[: self.size])
+        recipe, examples, first = self.recipe, self.material.examples, self.material.composites
+        slots = range(self.rank, recipe.batch, self.ranks)
+        samples = self.composites(step, sum(slot < first for slot in slots))
+        for slot in slots[len(samples) :]:
+            epoch, place = divmod(step * (recipe.batch - first) + slot - first, len(examples))
+            example = examples[_shuffled(len(examples), recipe.seed, epoch)[place]]
+            samples.append(self.labelled(example, np.random.default_rng([recipe.seed, 3, step, slot])))
+        return self.collate(samples)
 
-    def _compose(self, step: int) -> list[Composite]:
-        rng = np.random.default_rng([self.seed, 0, step])
-        return [compose(self.stills, rng) for _ in range((self.size + 1) // 2)]
+    def checks(self) -> list[list[Tensor]]:
+        """Return fixed batches for the curves: of frames kept aside, or composites that no seed trains on."""
+        material, rng = self.material, np.random.default_rng([0, 1, 0])
+
+        def sample() -> Sample:
+            if material.stills and not material.aside:
+                return self.composite(material.stills[0], rng)
+            examples = material.aside or material.examples
+            return self.labelled(examples[rng.integers(len(examples))], rng)
+
+        size = self.recipe.batch // self.ranks
+        return [self.collate([sample() for _ in range(size)]) for _ in range(min(material.steps, CHECKS))]
 
 
-def check_batches(stills: Stills, count: int, size: int) -> list[list[Tensor]]:
-    """Return composites that no seed trains on, the same for every run."""
-    rng = np.random.default_rng([0, 1, 0])
-    return [stack([compose(stills, rng) for _ in range(size)]) for _ in range(count)]
-
-
-def stack(samples: list[Composite]) -> list[Tensor]:
-    return [torch.from_numpy(np.stack(parts)) for parts in zip(*samples, strict=True)]
+@lru_cache(2)
+def _shuffled(count: int, seed: int, epoch: int) -> NDArray[Any]:
+    return np.random.default_rng([seed, 4, epoch]).permutation(count)

@@ -1,4 +1,4 @@
-"""From a trained network to the ONNX files that `moseg segment` runs."""
+"""From a trained scene network to the ONNX files that `moseg segment` runs."""
 
 import copy
 import logging
@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from moseg.methods.scene.grid import CELL, STRIDE
+from moseg.methods.scene.grid import CELL
 from moseg.methods.scene.network import CEILING, Conv, Rounding, SceneNetwork
 from moseg.methods.scene.runtime import FORMAT, FORMAT_KEY, INPUTS
+from moseg.methods.working import STRIDE
 
 # Weights get 7 bits. Without VNNI, x86 adds two byte products in 16 bits: 2 * 255 * 63 fits, 127 would not.
 LARGEST_WEIGHT = 63

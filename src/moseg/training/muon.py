@@ -3,28 +3,44 @@
 PyTorch's own works in bfloat16, which takes longer than the rest of a step on CPUs that only emulate it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 MOMENTUM = 0.95
+DECAY = 0.03
 
 
-class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float):
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+class Muon(torch.optim.AdamW):
+    """Muon for the filters of hidden layers, and AdamW for the rest: biases, norms and narrow layers."""
 
-    @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
+    def __init__(self, parameters: Sequence[Tensor], lr: float):
+        filters = [p for p in parameters if _is_matrix(p)]
+        super().__init__([{"params": filters}, {"params": [p for p in parameters if not _is_matrix(p)]}], lr)
         for group in self.param_groups:
-            for matrix in group["params"]:
-                average = self.state[matrix].setdefault("average", torch.zeros_like(matrix))
-                average.lerp_(matrix.grad, 1 - MOMENTUM)
-                update = _orthogonal(matrix.grad.lerp(average, MOMENTUM))
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
+            group["weight_decay"] = 0
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        loss = closure() if closure else None
+        rate = self.param_groups[0]["lr"]
+        with torch.no_grad():
+            for filters in self.param_groups[0]["params"]:
+                if not (state := self.state[filters]):
+                    state.update(step=torch.zeros(()), average=torch.zeros_like(filters))
+                state["average"].lerp_(filters.grad, 1 - MOMENTUM)
+                update = _orthogonal(filters.grad.lerp(state["average"], MOMENTUM).flatten(1))
                 # Scaled to the size of AdamW's updates, so that both take one rate.
-                matrix.sub_(update, alpha=group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
+                size = rate * 0.2 * max(update.shape) ** 0.5
+                filters.mul_(1 - rate * DECAY).sub_(update.view(filters.shape), alpha=size)
+                filters.grad = None  # so AdamW passes over it
+        super().step()
+        return loss
+
+
+def _is_matrix(parameter: Tensor) -> bool:
+    return len(parameter) > 4 and parameter[0].numel() > 1
 
 
 def _orthogonal(x: Tensor) -> Tensor:

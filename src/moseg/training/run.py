@@ -1,163 +1,150 @@
-"""A training run and its folder: checkpoint, curves and exported networks."""
+"""A training run, from the checks of its inputs to its weights and their scores."""
 
 import logging
 import math
-import os
-import pickle
+import tempfile
 import warnings
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch import Callback, LightningModule, Trainer, seed_everything
+from lightning.pytorch import Callback, Trainer, seed_everything
 from lightning.pytorch.callbacks import ModelCheckpoint
-from matplotlib.figure import Figure
 from torch.utils.data import DataLoader
 
-from moseg.data.composites import SIDE
-from moseg.data.stills import Stills
+from moseg.data.frame_lists import Chosen, write_frame_list
 from moseg.errors import MosegError
-from moseg.methods.scene.network import SceneNetwork
-from moseg.outputs.files import claim_folder, whole, write_csv
-from moseg.training.batches import Batches, check_batches
-from moseg.training.export import export
-from moseg.training.task import ROUND, NextRound, Recipe, SceneTask
+from moseg.outputs.files import check_folder, claim_folder
+from moseg.threads import cores
+from moseg.training import task as tasks
+from moseg.training.material import Material
+from moseg.training.recipes import Recipe
+from moseg.training.record import Recorder, check_resumable
+from moseg.training.task import NextRound, Task
 
-CHECKPOINT_FORMAT = 1
-SETTLING_STEPS = 200
-FILES = ("last.ckpt", "curves.csv", "curves.png", "scene.onnx", "scene-float.onnx")
+FILES = ("last.ckpt", "curves.csv", "curves.png", "aside.csv")
+PRECISIONS = {"32": "32-true", "16": "16-mixed", "bf16": "bf16-mixed"}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str = "auto"
+    devices: int = 1  # on each machine
+    nodes: int = 1
+    workers: int | None = None  # for each device
+    precision: str = "auto"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    weights: Path
+    start: Path | None  # the weights that the run began with
+    aside: Chosen
 
 
 def train(
-    data: Path,
+    data: Sequence[Path],
     out: Path,
     recipe: Recipe,
+    hardware: Hardware,
     *,
-    device: str = "auto",
-    workers: int | None = None,
+    start: Path | None = None,
+    frame_list: Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
-    on_step: Callable[[int], None] = lambda done: None,
-) -> Path:
-    """Train the scene network on composites of the photos in `data`; return the quantised weights' path."""
-    checkpoint = out / "last.ckpt"
-    if resume:
-        _check_resumable(checkpoint, recipe)
-    stills = Stills(data, SIDE)
-    cv2.setNumThreads(1)  # the workers are the parallel part
-    checks = check_batches(stills, min(recipe.steps, 16), recipe.batch)
-    cores = os.cpu_count() or 1
-    workers = min(cores // 2, 16) if workers is None else workers
-    torch.set_num_threads(max(cores - workers, 1))
+    on_step: Callable[[int, int], None] = lambda done, total: None,
+) -> Outcome | None:
+    """Train on COCO folders and labelled videos. Of several processes, only the first returns an outcome."""
     for name in ("lightning.pytorch", "lightning.fabric", "lightning.pytorch.utilities.rank_zero"):
         logging.getLogger(name).setLevel(logging.ERROR)
+    if recipe.batch % (processes := hardware.devices * hardware.nodes):
+        raise MosegError(f"--batch: {recipe.batch} cannot be split between {processes} processes")
+    cv2.setNumThreads(1)  # the workers are the parallel part
+    share = max(cores() // hardware.devices, 1)
+    workers = min(share // 2, 16) if hardware.workers is None else hardware.workers
+    torch.set_num_threads(max(share - workers, 1))
     seed_everything(recipe.seed, verbose=False)
-    task = SceneTask(recipe)
+    task = _task(recipe, start)
+    ours = (*FILES, *task.files).__contains__
+    if start and start.resolve().parent == out.resolve() and ours(start.name):
+        raise MosegError(f"{start}: would be replaced by the run that starts from it; choose another --out")
+    if not resume:
+        check_folder(out, ours, overwrite)
+    material = Material(data, recipe, frame_list)
+    task.plan(material)
+    recorder, checkpoint = Recorder(task, material, out, on_step), out / "last.ckpt"
+    if resume:
+        check_resumable(checkpoint, recorder.header)
+    trainer = _trainer(task, hardware, [recorder, ModelCheckpoint(out, "last", enable_version_counter=False)])
+    aside = {footage.video: footage.aside for footage in material.footage if footage.aside}
+    with tempfile.TemporaryDirectory(prefix="moseg-") as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="lightning")
+        batches = task.batches(material, Path(scratch))
+        batches.rank, batches.ranks = trainer.global_rank, processes
+        checks = batches.checks()
+        if trainer.is_global_zero and not resume:
+            claim_folder(out, ours, overwrite)
+        trainer.fit(
+            task,
+            # Persistent workers hold the decoded photos.
+            DataLoader(
+                batches, None, sampler=NextRound(task), num_workers=workers, persistent_workers=workers > 0
+            ),
+            DataLoader(checks, None),  # type: ignore[arg-type]
+            ckpt_path=checkpoint if resume else None,
+            weights_only=True,
+        )
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            torch.distributed.destroy_process_group()
+        if not trainer.is_global_zero:
+            return None
+        task.settle_norms(batches)
+    task.export(out)
+    if aside:
+        write_frame_list(out / "aside.csv", aside)
+    return Outcome(out / task.files[0], task.start, aside)
+
+
+def _task(recipe: Recipe, start: Path | None) -> Task:
+    if recipe.method == "scene":
+        from moseg.training.scene import SceneTask
+
+        return SceneTask(recipe, start)
+    from moseg.training.mustan import MustanTask  # timm takes seconds to import
+
+    return MustanTask(recipe, start)
+
+
+def _trainer(task: Task, hardware: Hardware, callbacks: list[Callback]) -> Trainer:
+    precision = _best_precision(hardware.device) if hardware.precision == "auto" else hardware.precision
+    if precision not in PRECISIONS:
+        raise MosegError(f"precision {precision!r}: unknown; choose from auto, {', '.join(PRECISIONS)}")
     try:
-        trainer = Trainer(
-            accelerator=device,
-            devices=1,
-            precision="bf16-mixed" if _has_bfloat16(device) else "32-true",
-            max_epochs=math.ceil(recipe.steps / ROUND),
-            callbacks=[
-                _Recorder(task, out, on_step),
-                ModelCheckpoint(out, "last", enable_version_counter=False),
-            ],
+        return Trainer(
+            accelerator=hardware.device,
+            devices=hardware.devices,
+            num_nodes=hardware.nodes,
+            strategy="ddp" if hardware.devices * hardware.nodes > 1 else "auto",
+            use_distributed_sampler=False,
+            precision=PRECISIONS[precision],  # type: ignore[arg-type]
+            max_epochs=math.ceil(task.steps / tasks.ROUND),
+            gradient_clip_val=None if task.recipe.preset == "paper" else 1.0,
+            callbacks=callbacks,
             logger=False,
             enable_progress_bar=False,
             enable_model_summary=False,
             num_sanity_val_steps=0,
         )
     except (MisconfigurationException, ValueError):
-        raise MosegError(f"device {device}: not available here") from None
-    if not resume:
-        claim_folder(out, lambda name: name in FILES, overwrite)
-    batches = DataLoader(
-        Batches(stills, recipe.batch, recipe.seed),
-        batch_size=None,
-        sampler=NextRound(task),
-        num_workers=workers,
-        persistent_workers=workers > 0,  # they hold the decoded photos
-    )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning")
-        trainer.fit(
-            task,
-            batches,
-            DataLoader(checks, batch_size=None),  # type: ignore[arg-type]
-            ckpt_path=checkpoint if resume else None,
-            weights_only=True,
-        )
-    settle_norms(task.network, Batches(stills, recipe.batch, recipe.seed), recipe.steps)
-    for name, quantised in (("scene-float.onnx", False), ("scene.onnx", True)):
-        with whole(out / name) as path:
-            export(task.network, path, quantised=quantised)
-    return out / "scene.onnx"
+        count = f"{hardware.devices} of them are " if hardware.devices > 1 else ""
+        raise MosegError(f"device {hardware.device}: {count}not available here") from None
 
 
-def settle_norms(network: SceneNetwork, batches: Batches, steps: int) -> None:
-    """Training leaves batch norm with the statistics of its last few batches; take them from many."""
-    network.cpu().train()
-    for module in network.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.reset_running_stats()
-            module.momentum = None
-    with torch.no_grad():
-        for step in range(min(steps, SETTLING_STEPS)):
-            network(*batches[step][:4])
-
-
-def _has_bfloat16(device: str) -> bool:
-    """Where it is native it trains two or three times as fast; where it is emulated, slower."""
+def _best_precision(device: str) -> str:
+    """Native bfloat16 trains two or three times as fast; an emulated one is slower than float32."""
     if device != "cpu" and torch.cuda.is_available():
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device in ("auto", "cpu") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-def _check_resumable(checkpoint: Path, recipe: Recipe) -> None:
-    if not checkpoint.is_file():
-        raise MosegError(f"{checkpoint}: no checkpoint to resume from")
-    try:
-        stored = torch.load(checkpoint, "cpu", weights_only=True)["moseg"]
-    except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError, IndexError, OSError):
-        raise MosegError(f"{checkpoint}: damaged, or not a checkpoint of moseg train") from None
-    if stored["format"] != CHECKPOINT_FORMAT:
-        raise MosegError(f"{checkpoint}: has format {stored['format']}, which needs a newer moseg")
-    for name, value in asdict(recipe).items():
-        if stored[name] != value:
-            raise MosegError(f"{checkpoint}: was started with --{name} {stored[name]}, not {value}")
-
-
-class _Recorder(Callback):
-    def __init__(self, task: SceneTask, out: Path, on_step: Callable[[int], None]):
-        self.task, self.out, self.on_step = task, out, on_step
-
-    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any) -> None:
-        self.on_step(self.task.done)
-
-    def on_save_checkpoint(
-        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
-        checkpoint["moseg"] = {"format": CHECKPOINT_FORMAT, **asdict(self.task.recipe)}
-        _draw_curves(self.task.curves, self.out)
-
-
-def _draw_curves(curves: list[dict[str, float]], out: Path) -> None:
-    write_csv(
-        out / "curves.csv", list(curves[0]), ({k: round(v, 5) for k, v in point.items()} for point in curves)
-    )
-    figure = Figure(figsize=(9, 3.2), layout="constrained")
-    for axes, names in zip(figure.subplots(1, 2), (("loss", "check_loss"), ("check_f",)), strict=True):
-        for name in names:
-            axes.plot(
-                [point["step"] for point in curves], [point[name] for point in curves], ".-", label=name
-            )
-        axes.set_xlabel("step")
-        axes.legend()
-        axes.grid(alpha=0.3)
-    with whole(out / "curves.png") as path:
-        figure.savefig(path, format="png")
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "16"
+    return "bf16" if device in ("auto", "cpu") and torch.cpu.get_capabilities().get("avx512_bf16") else "32"

@@ -1,77 +1,96 @@
-"""The loss, the optimisers and the schedule."""
+"""What all pixel networks share in training: the steps, the optimiser, the schedule and the curves."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 from lightning.pytorch import LightningModule
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from moseg.methods.scene.network import SceneNetwork
+from moseg.training.batches import Batches
+from moseg.training.material import Material
 from moseg.training.muon import Muon
+from moseg.training.recipes import Recipe
 
 ROUND = 250  # steps between checkpoints, and between points on the curves
 WARM_UP = 60
+SETTLING_STEPS = 200
+PAPER_DROP = 20  # epochs after which the paper's rate falls to a tenth
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """All that decides the result of a run, apart from the data."""
-
-    steps: int
-    batch: int
-    rate: float
-    seed: int
+class Verdict(NamedTuple):
+    loss: Tensor
+    logits: Tensor
+    target: Tensor
 
 
-def loss_of(foreground: Tensor, ghost: Tensor, true_foreground: Tensor, true_ghost: Tensor) -> Tensor:
-    found = foreground.sigmoid()
-    # Dice for each sample, so that a small object counts as much as a large one.
-    overlap, total = (found * true_foreground).sum((1, 2)), (found + true_foreground).sum((1, 2))
-    dice = (1 - (2 * overlap + 4) / (total + 4)).mean()
-    return 3 * cross_entropy(foreground, true_foreground) + dice + 1.5 * cross_entropy(ghost, true_ghost)
+def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+    """Return the mean over the labelled pixels; the others have a negative target."""
+    known = (target >= 0).float()
+    losses = binary_cross_entropy_with_logits(logits, target.clamp(min=0), known, reduction="sum")
+    return losses / known.sum().clamp(min=1)
 
 
-class SceneTask(LightningModule):
-    def __init__(self, recipe: Recipe):
+def tversky(logits: Tensor, target: Tensor, misses: float, smoothing: float) -> Tensor:
+    """Return the Tversky loss, which is Dice's when `misses` weigh 0.5.
+
+    It is taken for each sample, so that a small object counts as much as a large one.
+    """
+    found, true = logits.sigmoid() * (target >= 0), target.clamp(min=0)
+    hits, total = (found * true).sum((1, 2)), ((1 - misses) * found + misses * true).sum((1, 2))
+    return (1 - (hits + smoothing) / (total + smoothing)).mean()
+
+
+class Task(LightningModule, ABC):
+    files: tuple[str, ...]  # that `export` writes; the first is the one for `--weights`
+
+    def __init__(self, network: nn.Module, recipe: Recipe, start: Path | None):
         super().__init__()
-        self.recipe = recipe
-        self.network = SceneNetwork()
-        self.automatic_optimization = False  # there are two optimisers
+        self.network, self.recipe, self.start = network, recipe, start
         self.done = 0
         self.curves: list[dict[str, float]] = []
         self._losses: list[Tensor] = []
         self._checks: list[Tensor] = []
+        for norm in self._norms() if start else ():
+            norm.eval()  # a few frames of one camera would spoil its statistics
 
-    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        matrices = [p for p in self.parameters() if p.ndim == 2 and p.shape[1] > 1]
-        others = [p for p in self.parameters() if not any(p is matrix for matrix in matrices)]
-        return [
-            Muon(matrices, self.recipe.rate, weight_decay=0.03),
-            torch.optim.AdamW(others, self.recipe.rate, weight_decay=0),
-        ]
+    @abstractmethod
+    def batches(self, material: Material, scratch: Path) -> Batches[Any]:
+        """`scratch` is a folder for unpacked frames."""
 
-    def training_step(self, batch: list[Tensor]) -> None:
-        foreground, ghost = self.network(*batch[:4])
-        loss = loss_of(foreground.float(), ghost.float(), *batch[4:])
-        self.zero_grad()
-        self.manual_backward(loss)
-        torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0)
-        share = min((self.done + 1) / WARM_UP, 1 - self.done / self.recipe.steps)
-        optimizers = self.optimizers()
-        assert isinstance(optimizers, list)
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = self.recipe.rate * share
-            optimizer.step()
+    @abstractmethod
+    def judge(self, batch: list[Tensor]) -> Verdict: ...
+
+    @abstractmethod
+    def export(self, out: Path) -> None: ...
+
+    def plan(self, material: Material) -> None:
+        self.steps, self._epoch = material.steps, material.epoch or material.steps / (2 * PAPER_DROP)
+
+    def configure_optimizers(self) -> Any:
+        learning = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        kind = torch.optim.Adam if self.recipe.preset == "paper" else Muon
+        optimizer = kind(learning, self.recipe.rate)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self.share_of_rate(step))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def share_of_rate(self, step: int) -> float:
+        if self.recipe.preset == "paper":
+            return float(0.1 ** (step // (PAPER_DROP * self._epoch)))
+        return min((step + 1) / WARM_UP, 1 - step / self.steps)
+
+    def training_step(self, batch: list[Tensor]) -> Tensor:
+        loss = self.judge(batch).loss
         self.done += 1
         self._losses.append(loss.detach())
+        return loss
 
     def validation_step(self, batch: list[Tensor]) -> None:
-        foreground, ghost = self.network(*batch[:4])
-        loss = loss_of(foreground.float(), ghost.float(), *batch[4:])
-        found, true = foreground > 0, batch[4] > 0.5
+        loss, logits, target = self.judge(batch)
+        found, true = (logits > 0) & (target >= 0), target > 0.5
         self._checks.append(torch.stack([loss, 2 * (found & true).sum(), found.sum() + true.sum()]))
 
     def on_train_epoch_end(self) -> None:
@@ -89,15 +108,30 @@ class SceneTask(LightningModule):
         self.curves = checkpoint["curves"]
         self.done = int(self.curves[-1]["step"])
 
+    def settle_norms(self, batches: Batches[Any]) -> None:
+        """Training leaves batch norm with the statistics of its last few batches; take them from many."""
+        if self.start or self.recipe.preset == "paper":
+            return
+        self.cpu().train()
+        for norm in self._norms():
+            norm.reset_running_stats()
+            norm.momentum = None
+        with torch.no_grad():
+            for step in range(min(self.steps, SETTLING_STEPS)):
+                self.judge(batches[step])
+
+    def _norms(self) -> list[nn.BatchNorm2d]:
+        return [module for module in self.network.modules() if isinstance(module, nn.BatchNorm2d)]
+
 
 class NextRound:
     """The steps of a task's next round, as a sampler."""
 
-    def __init__(self, task: SceneTask):
+    def __init__(self, task: Task):
         self.task = task
 
     def __len__(self) -> int:
-        return min(ROUND, self.task.recipe.steps)
+        return min(ROUND, self.task.steps)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(range(self.task.done, min(self.task.done + ROUND, self.task.recipe.steps)))
+        return iter(range(self.task.done, min(self.task.done + ROUND, self.task.steps)))

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
@@ -10,7 +9,7 @@ from typing import TypeAlias
 from moseg.arrays import Image
 from moseg.errors import MosegError
 from moseg.video.frames import Arrays, Folder
-from moseg.video.inputs import is_stream
+from moseg.video.inputs import check_address, is_stream
 from moseg.video.source import DEFAULT_FPS, Gap, Picture, Source
 
 __all__ = ["Gap", "Input", "Picture", "Source", "check_fps", "open_source"]
@@ -34,9 +33,7 @@ def open_source(source: Input, fps: float | None = None) -> Source:
         from moseg.video.file import VideoFile  # PyAV takes a moment to import
 
         return VideoFile(path, fps)
-    # An address may hold a password, so it is not repeated.
-    if address := re.match(r"(\w{2,}):/", os.fspath(source)):
-        raise MosegError(f"{address[1]}://...: give an address as text, with ://")
+    check_address(os.fspath(source))
     raise MosegError(f"{path}: {'not a regular file' if path.exists() else 'no such file or folder'}")
 
 

@@ -15,6 +15,7 @@ import av
 from av.container import InputContainer
 from av.video.frame import PictureType
 
+from moseg.threads import cores
 from moseg.video.source import LARGEST_FRAME, Gap
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
@@ -34,6 +35,7 @@ class Decoder:
         self.origin = 0.0  # the time of the first frame to be decoded
         self._format = container.format.name.split(",")[0]
         stream.thread_type = "FRAME"  # with slice threads, H.264 does not flag the frames that it patches
+        stream.thread_count = min(cores() + 1, 16)  # as FFmpeg would choose, but for the cores that are ours
         stream.codec_context.options = {"max_pixels": str(LARGEST_FRAME * 2)}
         self._time: float | None = None  # of the last frame given out
         self._settled = 0.0  # frames from this time on may depend on ones that are still to come

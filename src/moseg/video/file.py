@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from moseg.errors import MosegError
 from moseg.video.container import Converter, choose_video
@@ -33,23 +34,11 @@ class VideoFile(Source):
                 -1 if self._convert.transposed else 1
             )
             self.count = decoder.expected_count()
+            self.recorded = decoder.container.metadata.get("creation_time")
 
     @contextmanager
     def _open(self, gaps: list[Gap] | None = None) -> Iterator[Decoder]:
-        if not self.path.stat().st_size:
-            raise MosegError(f"{self.path}: is empty")
-        try:
-            # "file:" keeps a colon in a name from being read as a protocol; a playlist may not reach out.
-            container = av.open(
-                f"file:{self.path}",
-                container_options={"protocol_whitelist": "file"},
-                metadata_errors="ignore",
-            )
-        except PermissionError:
-            raise MosegError(f"{self.path}: no permission to read it") from None
-        except av.FFmpegError:
-            raise MosegError(f"{self.path}: not a video, or its header is damaged or missing") from None
-        with container:
+        with _container(self.path) as container:
             stream = choose_video(container, self.name)
             rate = self._fps or float(stream.guessed_rate or DEFAULT_FPS)
             yield Decoder(container, stream, rate, [] if gaps is None else gaps)
@@ -104,6 +93,29 @@ class VideoFile(Source):
                 if elapsed > span and len(keys) >= fewest:
                     break
             return keys, elapsed / max(len(keys) - 1, 1) or decoder.step
+
+
+def stated_length(path: Path) -> float:
+    """Return the seconds that a file's header states or FFmpeg estimates, or else 0."""
+    try:
+        with _container(path) as container:
+            return (container.duration or 0) / av.time_base
+    except (MosegError, OSError):
+        return 0
+
+
+def _container(path: Path) -> InputContainer:
+    if not path.stat().st_size:
+        raise MosegError(f"{path}: is empty")
+    try:
+        # "file:" keeps a colon in a name from being read as a protocol; a playlist may not reach out.
+        return av.open(
+            f"file:{path}", container_options={"protocol_whitelist": "file"}, metadata_errors="ignore"
+        )
+    except PermissionError:
+        raise MosegError(f"{path}: no permission to read it") from None
+    except av.FFmpegError:
+        raise MosegError(f"{path}: not a video, or its header is damaged or missing") from None
 
 
 def _from(start: float, packets: Iterator[Packet], tape: Tape, decoder: Decoder) -> Iterator[Packet]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from moseg.arrays import Image, size_of
+from moseg.arrays import Image, at_size, size_of
 from moseg.errors import FrameError, MosegError
 from moseg.images import image_sequence, read_image
 from moseg.video.source import Gap, Picture, Shot, Source, check_size, pair_indices
@@ -40,9 +40,7 @@ class _Steady(Source):
 
     def _picture(self, index: int, image: Image) -> Picture:
         self.size = self.size or size_of(image)
-        if size_of(image) != self.size:
-            image = cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)
-        return Picture(index / self.fps, image)
+        return Picture(index / self.fps, at_size(image, self.size))
 
     def _shot(self, index: int, image: Image) -> Shot:
         picture = self._picture(index, image)

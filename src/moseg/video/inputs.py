@@ -5,7 +5,9 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
+from moseg import images
 from moseg.errors import MosegError
 
 # fmt: off
@@ -22,35 +24,83 @@ def is_stream(name: str) -> bool:
     return name == "-" or bool(re.match(r"\w{2,}://|/dev/video\d", name))
 
 
-def find_inputs(names: Iterable[str | os.PathLike[str]]) -> list[str]:
+def check_address(name: str) -> None:
+    """Refuse an address that has been through `Path`. It may hold a password, so it is not repeated."""
+    if address := re.match(r"(\w{2,}):/(?!/)", name):
+        raise MosegError(f"{address[1]}://...: give an address as text, with ://")
+
+
+class Inputs(NamedTuple):
+    names: list[str]
+    root: Path | None  # the folder above all that was named; None for one video or stream named as such
+
+    def place(self, name: str) -> Path:
+        """Return a path that tells a video from the others, and stays the same as more turn up."""
+        return absolute(name).relative_to(self.root or absolute(name).parent)
+
+
+def find_inputs(names: Iterable[str | os.PathLike[str]]) -> Inputs:
     """Expand folders and patterns, in the order of their names. A folder with no video is one of frames."""
     found: dict[str, str] = {}
-    for name in (os.fspath(name) for name in names):
+    given, roots = [os.fspath(name) for name in names], []
+    for name in given:
         if is_stream(name):
-            found[name] = name
-            continue
-        if re.match(r"\w{2,}:/", name):  # an address that has been through `Path`
-            raise MosegError(f"{name.partition(':')[0]}: give an address as text, with ://")
-        paths = [Path(name)] if Path(name).exists() else [Path(p) for p in glob.glob(name, recursive=True)]  # noqa: PTH207
+            if len(given) > 1:
+                raise MosegError("input: a live source never ends, so it must be the only one")
+            return Inputs(given, None)
+        check_address(name)
+        paths = [Path(name)] if Path(name).exists() else _matches(name)
         if not paths:
             raise MosegError(f"{name}: no such file or folder")
-        for path in sorted(paths, key=_natural):
-            for video in (_videos_under(path) if path.is_dir() else None) or [path]:
-                found.setdefault(str(video.resolve()), str(video))
+        videos = [video for path in paths for video in _videos_in(path) or [path]]
+        for video in videos:
+            found.setdefault(str(video.resolve()), str(video))
+        fixed = name if Path(name).exists() else _fixed_part(name)
+        roots.append(absolute(fixed).parent if videos == [Path(fixed)] else absolute(fixed))
     if not found:
         raise MosegError("input: none was given")
-    return list(found.values())
+    lone = [*map(Path, given)] == [*map(Path, found.values())] and len(given) == 1
+    return Inputs(list(found.values()), None if lone else Path(os.path.commonpath(roots)))
 
 
-def _videos_under(folder: Path) -> list[Path]:
+def absolute(name: str) -> Path:
+    return Path(os.path.abspath(name))  # noqa: PTH100 - links stay as the user knows them
+
+
+def _fixed_part(pattern: str) -> str:
+    return re.split(r"[^/\\]*[*?[]", pattern)[0]
+
+
+def _matches(pattern: str) -> list[Path]:
+    paths = sorted(map(Path, glob.glob(pattern, recursive=True)), key=_natural)  # noqa: PTH207
+    depth = len(Path(_fixed_part(pattern)).parts)
+    # A wildcard does not reach into results.
+    return [p for p in paths if not any((f / MARK).exists() for f in (p, *p.parents) if len(f.parts) > depth)]
+
+
+def _videos_in(path: Path) -> list[Path]:
+    """A stray video does not stop a folder of frames from being one."""
+    if not path.is_dir():
+        return []
+    videos = _videos_under(path, {path.resolve()})
+    frames = sum(child.suffix.lower() in images.SUFFIXES for child in path.iterdir())
+    return videos if frames <= 20 * len(videos) else []
+
+
+def _videos_under(folder: Path, visited: set[Path]) -> list[Path]:
+    try:
+        children = sorted(folder.iterdir(), key=_natural)
+    except OSError:  # as an input of its own, it is reported and stops nothing else
+        return [folder]
     videos = []
-    for child in sorted(folder.iterdir(), key=_natural):
+    for child in children:
         if child.name.startswith("."):
             continue
-        if child.is_dir() and not (child / MARK).exists():
-            videos += _videos_under(child)
-        elif child.suffix.lower() in SUFFIXES:
-            videos.append(child)
+        if not child.is_dir():
+            videos += [child] * (child.suffix.lower() in SUFFIXES)
+        elif not os.path.exists(child / MARK) and child.resolve() not in visited:  # noqa: PTH110
+            visited.add(child.resolve())
+            videos += _videos_under(child, visited)
     return videos
 
 

@@ -4,9 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from pathlib import Path
 
-import cv2
-
-from moseg.arrays import Image, Size, size_of
+from moseg.arrays import Image, Size, at_size
 from moseg.errors import MosegError
 from moseg.video.file import VideoFile
 from moseg.video.source import DEFAULT_FPS, Gap, Shot, Source
@@ -30,19 +28,20 @@ class Joined(Source):
             except MosegError as error:
                 gaps.append(Gap(base, base, str(error)))
                 continue
-            self.size = self.size or source.size
+            self.size = size = self.size or source.size
+            self.recorded = self.recorded if self._starts else source.recorded
+            assert size
             self._starts.append((base, source.name))
             own: list[Gap] = []
             last = step = 0.0
             try:
                 for shot in source.feed(own, start - base):
                     last, step = shot.time, shot.time - last if shot.time - last < 1 else step
-                    yield shot.later(base)._replace(load=partial(_fit, shot.load, self.size))
+                    yield shot.later(base)._replace(load=partial(_fit, shot.load, size))
             finally:
                 gaps += [gap.later(base) for gap in own]
             base += max([last + (step or 1 / DEFAULT_FPS), *(gap.end for gap in own)])
 
 
-def _fit(load: Callable[[], Image], size: Size | None) -> Image:
-    image = load()
-    return image if size in (None, size_of(image)) else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+def _fit(load: Callable[[], Image], size: Size) -> Image:
+    return at_size(load(), size)

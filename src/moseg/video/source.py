@@ -68,6 +68,7 @@ class Source(ABC):
     live = False
     strays: Sequence[Path] = ()  # images that lie beside the frames, and are not read
     pixel_aspect = Fraction(1)
+    recorded: str | None = None  # when it began, in ISO 8601, if the file says so
 
     @abstractmethod
     def shots(self, gaps: list[Gap], start: float = 0) -> Generator[Shot, None, None]:

@@ -12,7 +12,7 @@ from moseg.data.composites.chance import SIDE, chance, log_uniform
 from moseg.data.stills import Stills
 from moseg.methods.scene.grid import deviation, to_cells
 
-__all__ = ["SIDE", "Composite", "compose"]
+__all__ = ["SIDE", "Composite", "compose", "compose_clip"]
 
 
 class Composite(NamedTuple):
@@ -31,7 +31,7 @@ def compose(stills: Stills, rng: Generator) -> Composite:
     scene = scenery.place(stills, rng)
     actors.park(scene, stills, rng)
     frames = scenery.animate(scene, 2 + rng.choice([1, 3, 5], p=[0.25, 0.5, 0.25]), stills, rng)
-    covers = actors.perform(frames, stills, rng)
+    covers = actors.perform(frames, actors.play_role, stills, rng)
     now, before, *history = camera.film(frames, rng)
     if chance(rng, 0.55):
         background, ghost = _median(history), _median(covers[2:])
@@ -46,6 +46,15 @@ def compose(stills: Stills, rng: Generator) -> Composite:
     if chance(rng, 0.04):  # the first frame has none before it
         before = now
     return Composite(now, before, background, spread, foreground, to_cells(ghost))
+
+
+def compose_clip(stills: Stills, count: int, rng: Generator) -> tuple[list[Image], list[Floats]]:
+    """Stage frames that are seconds apart; return them, and the foreground of each."""
+    scene = scenery.place(stills, rng)
+    actors.park(scene, stills, rng)
+    frames = scenery.animate(scene, count, stills, rng, unrest=0.6)
+    covers = actors.perform(frames, actors.pass_by, stills, rng)
+    return camera.film(frames, rng), covers
 
 
 def _median(layers: list[Floats]) -> Floats:

@@ -1,5 +1,6 @@
 """The objects of a composite: how they look, where they are in each frame, and the shadows they cast."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -21,6 +22,10 @@ class Actor:
     bends: list[float]  # how far, in pixels, its shape in each frame departs from the sprite
 
 
+# From a sprite, the number of frames, whether the history is to be clean, and the pace.
+Script = Callable[[Image, int, bool, float, Generator], Actor]
+
+
 @dataclass
 class Shade:
     """One light source, shared by all the actors."""
@@ -38,7 +43,7 @@ def park(scene: Image, stills: Stills, rng: Generator) -> None:
         _paste(scene, _sprite(scene, log_uniform(rng, 12, 170), stills, rng), rng.uniform(0, SIDE, 2))
 
 
-def perform(frames: list[Image], stills: Stills, rng: Generator) -> list[Floats]:
+def perform(frames: list[Image], script: Script, stills: Stills, rng: Generator) -> list[Floats]:
     """Draw actors into the frames, and return how much of each pixel they cover in each."""
     typical = log_uniform(rng, 20, 190) if chance(rng, 0.8) else log_uniform(rng, 5, 24)
     count = rng.choice(6, p=[0.07, 0.31, 0.26, 0.17, 0.11, 0.08])
@@ -49,7 +54,7 @@ def perform(frames: list[Image], stills: Stills, rng: Generator) -> list[Floats]
     actors = []
     for _ in range(count):
         length = float(np.clip(typical * np.exp(rng.normal(0, 0.35)), 4, SIDE * 1.5))
-        actors.append(_script(_sprite(frames[0], length, stills, rng), len(frames), clean_history, pace, rng))
+        actors.append(script(_sprite(frames[0], length, stills, rng), len(frames), clean_history, pace, rng))
     if chance(rng, 0.75):
         shade = _choose_shade(rng)
         for actor in actors:
@@ -92,7 +97,23 @@ def _sprite(scene: Image, length: float, stills: Stills, rng: Generator) -> Imag
     return sprite
 
 
-def _script(sprite: Image, count: int, clean_history: bool, pace: float, rng: Generator) -> Actor:
+def pass_by(sprite: Image, count: int, clean_history: bool, pace: float, rng: Generator) -> Actor:
+    """A script for frames that are seconds apart, any of which may be taken as the current one."""
+    length = max(size_of(sprite))
+    heading = rng.normal(0, 1, 2) * (1, 0.6)
+    step = heading / np.linalg.norm(heading) * max(length * log_uniform(rng, 0.04, 1.2), 2) * pace
+    steps = np.cumsum(rng.uniform(0.4, 1.6, count))
+    if chance(rng, 0.12):  # it stops, or sets off
+        steps[1] = steps[0]
+    here, seen = rng.uniform(0.05, 0.95, 2) * SIDE, rng.integers(count)
+    places: list[Floats | None] = [here + step * (at - steps[seen]) for at in steps]
+    if chance(rng, 0.5 if clean_history else 0.15):  # too quick to be seen twice
+        places = [here if index == seen else None for index in range(count)]
+    return Actor(sprite, places, [length * rng.uniform(0.004, 0.04) * chance(rng, 0.75)] * count)
+
+
+def play_role(sprite: Image, count: int, clean_history: bool, pace: float, rng: Generator) -> Actor:
+    """A script for now, shortly before, and the history."""
     role = rng.choice(list(ROLES), p=list(ROLES.values()))
     if clean_history and role != "stopped":
         role = "moving"

@@ -55,18 +55,18 @@ def place(stills: Stills, rng: Generator) -> Image:
     return scene
 
 
-def animate(scene: Image, count: int, stills: Stills, rng: Generator) -> list[Image]:
-    """Return `count` views of a place that differ in everything but foreground."""
+def animate(scene: Image, count: int, stills: Stills, rng: Generator, unrest: float = 1) -> list[Image]:
+    """Return `count` views of a place that differ in everything but foreground. `unrest` scales how often."""
     frames = [scene] * count
-    if chance(rng, 0.45):
+    if chance(rng, 0.45 * unrest**2):
         frames = _relight(frames, stills, rng)
-    if chance(rng, 0.14):
+    if chance(rng, 0.14 * unrest):
         frames = _water(frames, rng)
-    if chance(rng, 0.1):
+    if chance(rng, 0.1 * unrest):
         frames = _leaves(frames, rng)
-    if chance(rng, 0.18):
+    if chance(rng, 0.18 * unrest):
         frames = _wave(frames, rng)
-    if chance(rng, 0.3):
+    if chance(rng, 0.3 * unrest):
         frames = _misalign(frames, rng)
     return [frame.copy() for frame in frames]
 

@@ -5,8 +5,8 @@ from abc import abstractmethod
 import cv2
 
 from moseg.arrays import Image, Mask, Size
-from moseg.errors import MosegError
-from moseg.methods.base import Method, Settings, State
+from moseg.methods.base import Method, State
+from moseg.methods.plate import checked
 
 DISK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 SHADOW = 127
@@ -16,12 +16,6 @@ SETTLING = 25  # showings of a saved scene, since a young model takes in anythin
 
 class _Subtractor(Method):
     primings: int  # showings of an image until it counts as background
-
-    def __init__(self, settings: Settings):
-        super().__init__(settings)
-        for name in ("weights", "absorb"):
-            if getattr(settings, name) is not None:
-                raise MosegError(f"{name}: the {type(self).__name__.lower()} method has no such setting")
 
     @abstractmethod
     def _create(self) -> cv2.BackgroundSubtractor: ...
@@ -43,22 +37,20 @@ class _Subtractor(Method):
         return {"background": self.background()}  # OpenCV gives no access to the rest of its model
 
     def restore(self, state: State, size: Size) -> None:
-        if state["background"].shape != (size[1], size[0], 3):
-            raise ValueError("wrong size")
-        self.start(state["background"])
+        self.start(checked(state["background"], size))
         for _ in range(SETTLING):
             self._subtractor.apply(state["background"])
 
 
 class Mog2(_Subtractor):
-    primings = 1
+    name, primings = "mog2", 1
 
     def _create(self) -> cv2.BackgroundSubtractor:
         return cv2.createBackgroundSubtractorMOG2()
 
 
 class Knn(_Subtractor):
-    primings = 5
+    name, primings = "knn", 5
 
     def _create(self) -> cv2.BackgroundSubtractor:
         return cv2.createBackgroundSubtractorKNN()

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from moseg.arrays import Image, size_of
-from moseg.methods.scene.grid import deviation, shrink
+from moseg.methods.scene.grid import deviation
+from moseg.methods.working import shrink
 
 MATCH = 8.0  # grey levels from the background, past which a cell's detail is not its own
 

@@ -1,22 +1,25 @@
 """The per-frame step."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from moseg.arrays import Floats, Image, Mask, Size, size_of
-from moseg.errors import MosegError
+from moseg.errors import needs_extra
 from moseg.methods.base import Method, Settings, State
+from moseg.methods.plate import checked
 from moseg.methods.scene import camera, detail
 from moseg.methods.scene.camera import IDENTITY
 from moseg.methods.scene.follower import LAG, SOON, Follower
-from moseg.methods.scene.grid import CELL, clear_of, deviation, is_blank, probability, shrink, working_size
+from moseg.methods.scene.grid import CELL, clear_of, deviation, probability
 from moseg.methods.scene.learning import Sight, learn
 from moseg.methods.scene.mask import confidence, to_mask
 from moseg.methods.scene.memory import MEMORY, Memory
-from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, Network, Prediction, Weights
+from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, Network, Prediction, Predictor, Weights
 from moseg.methods.scene.survey import ENOUGH, align, survey
 from moseg.methods.scene.upheaval import Watch
+from moseg.methods.working import is_blank, shrink, working_size
 from moseg.video import Source
 
 # In seconds.
@@ -32,16 +35,26 @@ FAR = 0.06  # of the frame's length: a camera that has moved further takes the s
 
 
 class SceneMethod(Method):
+    name, takes = "scene", ("weights", "absorb", "device")
+
     def __init__(self, settings: Settings):
         super().__init__(settings)
         self._weights = Weights(settings.weights or DEFAULT_WEIGHTS)
-        self._absorb = ABSORB if settings.absorb is None else settings.absorb
-        if not self._absorb > 0:
-            raise MosegError(f"absorb: must be above 0 seconds, not {self._absorb}")
+        self._batcher = None
+        if settings.device not in (None, "cpu"):
+            with needs_extra(f"device {settings.device}", "gpu"):
+                from moseg.methods.scene.batched import batcher
+
+            self._batcher = batcher(settings.weights or DEFAULT_WEIGHTS, settings.device)
+        self._absorb = settings.absorb or ABSORB
+        self.witness: Callable[[tuple[Image, Image, Image, Floats], Prediction], None] | None = None
+        """Training watches the network's inputs and outputs through this."""
 
     def start(self, image: Image) -> None:
         self._size, self._working = size_of(image), working_size(size_of(image))
-        self._network = Network(self._weights, self._working, self.settings.threads)
+        self._network: Predictor = self._batcher or Network(
+            self._weights, self._working, self.settings.threads
+        )
         self._scene = Memory.of(shrink(image, self._working))
         self._plate = image.copy()
         self._follower, self._watch = Follower(), Watch()
@@ -72,6 +85,8 @@ class SceneMethod(Method):
         background = camera.warp(self._scene.background, follower.pose, now)
         spread = camera.warp(self._scene.spread, follower.pose, self._scene.spread, CELL)
         found = self._network(now, before, background, spread)
+        if self.witness:
+            self.witness((now, before, background, spread), found)
         if rate != 0:
             self._unlearnt += interval
             if time >= self._update_due:
@@ -121,7 +136,5 @@ class SceneMethod(Method):
         return self._scene.arrays() | {"plate": self._plate}
 
     def restore(self, state: State, size: Size) -> None:
-        if state["plate"].shape != (size[1], size[0], 3) or state["plate"].dtype != np.uint8:
-            raise ValueError("wrong size")
-        self.start(state["plate"])
+        self.start(checked(state["plate"], size))
         self._scene = self._scene.replaced(state)

@@ -1,13 +1,15 @@
 """Runs an exported scene network on the CPU, through OpenVINO."""
 
 import sys
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from moseg.arrays import Floats, Image, Size
 from moseg.errors import MosegError
 from moseg.methods.scene.grid import CELL
+from moseg.threads import cores
 
 DEFAULT_WEIGHTS = Path(__file__).with_name("scene.onnx")
 FORMAT_KEY, FORMAT = "moseg_scene_format", "1"
@@ -17,6 +19,9 @@ INPUTS = ("now", "before", "background", "spread")
 class Prediction(NamedTuple):
     foreground: Floats  # logits, at half the working size
     ghost: Floats  # logits of "the background image holds an object here", one for each cell
+
+
+Predictor: TypeAlias = Callable[[Image, Image, Image, Floats], Prediction]
 
 
 def _import_openvino() -> Any:
@@ -53,7 +58,7 @@ class Network:
     """The network at one working size."""
 
     def __init__(self, weights: Weights, size: Size, threads: int | None = None):
-        self._request = _compile(weights.model, size, threads or 0).create_infer_request()
+        self._request = _compile(weights.model, size, threads or cores()).create_infer_request()
         self._inputs = [self._request.get_tensor(name).data[0] for name in INPUTS]
 
     def __call__(self, now: Image, before: Image, background: Image, spread: Floats) -> Prediction:

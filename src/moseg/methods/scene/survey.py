@@ -13,7 +13,7 @@ from moseg.methods.scene.camera import IDENTITY, Sketch
 from moseg.methods.scene.grid import CELL, clear_of, deviation, probability, to_cells
 from moseg.methods.scene.memory import FIRST_SPREAD, MEMORY, NEW, Memory
 from moseg.methods.scene.regions import stale_cells
-from moseg.methods.scene.runtime import Network
+from moseg.methods.scene.runtime import Predictor
 
 LIKE = 8.0  # grey levels
 PASSES = 2
@@ -68,7 +68,7 @@ def _chain(home: Sketch, sketches: list[Sketch], direct: list[Floats | None]) ->
     return poses
 
 
-def survey(network: Network, glimpses: Sequence[Glimpse]) -> Memory:
+def survey(network: Predictor, glimpses: Sequence[Glimpse]) -> Memory:
     """Take the median of the frames, then retake it without the foreground and the ghosts that it reveals."""
     images = [glimpse.now for glimpse in glimpses]
     seen = np.array([glimpse.seen for glimpse in glimpses]) + 1e-8

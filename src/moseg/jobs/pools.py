@@ -1,0 +1,98 @@
+"""Places where work runs."""
+
+import os
+import signal
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any
+
+from moseg.threads import cores
+
+
+class Crash(Exception):
+    """The worker died, so the work may be tried again."""
+
+
+class Pool(ABC):
+    @abstractmethod
+    def capacity(self) -> int:
+        """Return how much work may be under way at once."""
+
+    @abstractmethod
+    def submit(self, work: Callable[[], Any]) -> Future[Any]: ...
+
+    def result(self, future: Future[Any]) -> Any:
+        """Called once for each future that is done."""
+        return future.result()
+
+    def close(self) -> None:  # noqa: B027
+        """Stop whatever is still under way."""
+
+
+class Here(Pool):
+    def capacity(self) -> int:
+        return 1
+
+    def submit(self, work: Callable[[], Any]) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(work())
+        return future
+
+
+class Processes(Pool):
+    """Each worker is an executor of its own, so that its death costs no other its work.
+
+    Unlike the standard library's, loky's workers do not run the user's script again.
+    """
+
+    def __init__(self, count: int):
+        self._count = count
+        self._idle: list[Any] = []
+        self._busy: dict[Future[Any], Any] = {}
+
+    def capacity(self) -> int:
+        return self._count
+
+    def submit(self, work: Callable[[], Any]) -> Future[Any]:
+        worker = self._idle.pop() if self._idle else self._hire()
+        try:
+            future: Future[Any] = worker.submit(work)
+        except BrokenExecutor:  # it died while idle
+            return self.submit(work)
+        self._busy[future] = worker
+        return future
+
+    def _hire(self) -> Any:
+        from loky import ProcessPoolExecutor  # type: ignore[import-untyped]
+
+        threads = str(max(cores() // self._count, 1))
+        env = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
+        env["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or it would take a large frame or a model for a leak
+        return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=env)
+
+    def result(self, future: Future[Any]) -> Any:
+        worker = self._busy.pop(future)
+        if isinstance(future.exception(), BrokenExecutor):
+            worker.shutdown()
+            raise Crash
+        self._idle.append(worker)
+        return future.result()
+
+    def close(self) -> None:
+        for worker in (*self._idle, *self._busy.values()):
+            worker.shutdown(kill_workers=worker not in self._idle)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

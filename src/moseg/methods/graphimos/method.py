@@ -1,0 +1,69 @@
+"""Running GraphIMOS on a stream of frames."""
+
+import math
+
+import numpy as np
+
+from moseg.arrays import Image, Mask, Size, size_of
+from moseg.methods.base import Method, Settings, State, Thing
+from moseg.methods.graphimos.features import WIDTH
+from moseg.methods.graphimos.instances import union
+from moseg.methods.graphimos.network import SHIPPED, Classifier
+from moseg.methods.graphimos.nodes import Describer
+from moseg.methods.plate import Plate, checked
+from moseg.video import Source
+
+CHUNK = 200  # the earlier nodes that share a graph with a frame's own
+PLATE_EVERY = 0.5  # seconds
+
+
+class GraphImos(Method):
+    name, takes = "graphimos", ("weights", "absorb", "proposals", "device")
+
+    def __init__(self, settings: Settings):
+        super().__init__(settings)
+        self._classifier = Classifier.read(settings.weights or SHIPPED)
+        self._describer = Describer(settings)
+
+    def start(self, image: Image) -> None:
+        self._describer.start(image)
+        self._begin(image)
+
+    def survey(self, source: Source, first: Image) -> None:
+        self._describer.survey(source, first)
+        self._begin(first)
+
+    def _begin(self, image: Image) -> None:
+        self._plate, self._plated = Plate(image), -math.inf
+        self._chunk = np.zeros((0, WIDTH), np.float32)
+        self._things: list[Thing] = []
+
+    def skip(self, image: Image, time: float) -> None:
+        self._describer.skip(image, time)
+
+    def apply(self, image: Image, time: float, rate: float | None) -> Mask:
+        instances, features, _ = self._describer.describe(image, time, rate)
+        self._things = []
+        if len(instances):
+            nodes = np.concatenate([features, self._chunk])
+            self._things = instances.things(self._classifier.chances(nodes)[: len(instances)], size_of(image))
+            self._chunk = self._chunk if rate == 0 else nodes[:CHUNK]
+        mask = union(self._things, size_of(image))
+        if rate != 0 and time - self._plated >= PLATE_EVERY:
+            self._plate.add(image, mask)
+            self._plated = time
+        return mask
+
+    def things(self) -> list[Thing]:
+        return self._things
+
+    def background(self) -> Image:
+        return self._plate.image()
+
+    def state(self) -> State:
+        return {"plate": self.background(), "chunk": self._chunk} | self._describer.state()
+
+    def restore(self, state: State, size: Size) -> None:
+        self.start(checked(state["plate"], size))
+        self._chunk = state["chunk"].reshape(-1, WIDTH).astype(np.float32)
+        self._describer.restore(state, size)

@@ -1,0 +1,118 @@
+"""The paper's graph network, and those that it is compared with."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from moseg.arrays import Floats
+from moseg.errors import MosegError
+from moseg.methods import tensors
+from moseg.methods.graphimos.features import WIDTH
+from moseg.methods.graphimos.graph import NEIGHBOURS, connect
+
+with warnings.catch_warnings(action="ignore", category=FutureWarning):  # it uses TorchScript
+    from torch_geometric import nn as geometric  # type: ignore[import-untyped]
+
+SHIPPED = Path(__file__).with_name("graphimos.safetensors")
+DROPOUT = 0.5
+# The adjacency is normalised once for each graph, and already holds the self-loops.
+LAYERS: dict[str, Callable[[int, int], nn.Module]] = {
+    "gcn": partial(geometric.GCNConv, normalize=False),
+    "sage": partial(geometric.SAGEConv, aggr="sum"),
+    "gat": partial(geometric.GATConv, add_self_loops=False),
+}
+# For each network: how many of its layers are graph layers, and the widths between its layers.
+NETWORKS = {
+    "graphimos": (2, (128, 128, 64, 32)),
+    "no-edges": (2, (128, 128, 64, 32)),
+    "gcn": (2, (128,)),
+    "deep": (4, (128, 128, 128, 128, 64, 32)),
+}
+
+
+@dataclass(frozen=True)
+class Design:
+    network: str = "graphimos"
+    layer: str = "gcn"
+    method: str = "graphimos"
+
+    def __post_init__(self) -> None:
+        for name, value, known in (("network", self.network, NETWORKS), ("layer", self.layer, LAYERS)):
+            if value not in known:
+                raise MosegError(f"{name} {value!r}: unknown; choose from {', '.join(known)}")
+
+    @property
+    def neighbours(self) -> int:
+        return 0 if self.network == "no-edges" else NEIGHBOURS
+
+
+class PairNorm(nn.Module):
+    """Centres a graph's nodes and gives them one mean length; after training, as the training graphs were.
+
+    PyTorch Geometric's own always centres the graph at hand. That would split any graph in two, even one of
+    parked cars alone, and leave nothing of a graph of one node.
+    """
+
+    def __init__(self, width: int):
+        super().__init__()
+        self.centre, self.length = nn.Buffer(torch.zeros(width)), nn.Buffer(torch.ones(()))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return (x - self.centre) / self.length
+        centre = x.mean(0)
+        length = ((x - centre).square().mean() + 1e-5).sqrt()
+        self.centre.lerp_(centre.detach(), 0.1)
+        self.length.lerp_(length.detach(), 0.1)
+        return (x - centre) / length
+
+
+def _dropout(x: Tensor) -> Tensor:
+    """PyTorch's own takes a third of the training time on a CPU."""
+    return x * (torch.rand_like(x) > DROPOUT) / (1 - DROPOUT)
+
+
+class Classifier(nn.Module):
+    """Gives each node's log-probabilities of static and moving."""
+
+    def __init__(self, design: Design):
+        super().__init__()
+        self.design = design
+        self._graph_layers, hidden = NETWORKS[design.network]
+        self.layers = nn.ModuleList(
+            (LAYERS[design.layer] if index < self._graph_layers else nn.Linear)(*widths)
+            for index, widths in enumerate(pairwise((WIDTH, *hidden, 2)))
+        )
+        self.norms = nn.ModuleList(nn.Identity() if design.network == "gcn" else PairNorm(w) for w in hidden)
+        self.sigma = nn.Buffer(torch.ones(()))  # of the training graphs
+
+    def forward(self, x: Tensor, adjacency: Tensor) -> Tensor:
+        for index, layer in enumerate(self.layers):
+            dropped = _dropout(x) if self.training else x
+            y = layer(dropped, adjacency) if index < self._graph_layers else layer(dropped)
+            if index < len(self.norms):
+                y = self.norms[index](y).relu()
+            x = x + y if self.design.network == "deep" and x.shape == y.shape else y
+        return x.log_softmax(1)
+
+    @torch.inference_mode()
+    def chances(self, features: Floats) -> Floats:
+        """Make a graph of the nodes, and return the chance that each moves."""
+        if not len(features):
+            return features[:, 0]
+        adjacency = connect(features, float(self.sigma), self.design.neighbours).adjacency
+        chances: Floats = self(torch.from_numpy(features), adjacency)[:, 1].exp().numpy()
+        return chances
+
+    def write(self, path: Path) -> None:
+        tensors.write(path, self, asdict(self.design))
+
+    @classmethod
+    def read(cls, path: Path) -> "Classifier":
+        return tensors.read(path, "graphimos", lambda design: cls(Design(**design))).eval()

@@ -1,0 +1,92 @@
+"""From a camera's frames to nodes: the proposed instances, and the features of each."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from moseg.arrays import Floats, Image, Size, size_of
+from moseg.methods.base import Settings, State
+from moseg.methods.graphimos import proposals
+from moseg.methods.graphimos.backdrop import FRAMES, Backdrop
+from moseg.methods.graphimos.features import describe
+from moseg.methods.graphimos.instances import Instances
+from moseg.methods.window import Window
+from moseg.methods.working import is_blank, shrink, working_size
+from moseg.video import Source
+from moseg.video.source import DEFAULT_FPS
+
+# In seconds.
+LAG = 0.08  # over which flow is measured
+ABSORB = 120.0  # until a motionless object is in the median
+SURVEY_SPAN = 80.0
+
+
+class Nodes(NamedTuple):
+    instances: Instances
+    features: Floats
+    grey: Image  # the frame, at the size of the masks
+
+
+def grey_of(image: Image, size: Size) -> Image:
+    return cv2.cvtColor(shrink(image, size), cv2.COLOR_BGR2GRAY)
+
+
+class Describer:
+    """Follows one camera, as a `Method` does."""
+
+    def __init__(self, settings: Settings):
+        self._proposer = proposals.create(settings)
+        self._span = 2 * (settings.absorb or ABSORB)
+
+    def start(self, image: Image) -> None:
+        self._proposer.start(image)
+        self._begin(image)
+
+    def survey(self, source: Source, first: Image) -> None:
+        self._proposer.survey(source, first)
+        self._begin(first)
+        pairs = source.sample(FRAMES, min(SURVEY_SPAN, self._span), LAG)
+        if greys := [grey_of(later.image, self._size) for _, later in pairs]:
+            self._backdrop = Backdrop(greys, self._span / FRAMES)
+            self._window = Window(2, greys[:1])  # the first frame's flow is taken to a later one
+
+    def _begin(self, image: Image) -> None:
+        self._size = working_size(size_of(image))
+        grey = grey_of(image, self._size)
+        self._backdrop, self._window = Backdrop([grey]), Window(2, [grey])
+        self._time: float | None = None
+
+    def skip(self, image: Image, time: float) -> None:
+        self._proposer.skip(image, time)
+        self._learn(grey_of(image, self._size), time, None)
+
+    def describe(self, image: Image, time: float, rate: float | None = None) -> Nodes:
+        found, grey = self._proposer.propose(image, time, rate), grey_of(image, self._size)
+        (before,) = self._window.earlier(time, LAG)
+        background = self._backdrop.median() if len(found) else grey
+        self._learn(grey, time, rate)
+        return Nodes(found, describe(found.masks, grey, before, background), grey)
+
+    def _learn(self, grey: Image, time: float, rate: float | None) -> None:
+        interval, self._time = 1 / DEFAULT_FPS if self._time is None else time - self._time, time
+        if self._window.is_due(time, LAG):
+            self._window.keep(grey, time, LAG)
+        span = 2 * interval / rate if rate else self._span
+        if rate != 0 and self._backdrop.is_due(time, span) and not is_blank(grey):
+            self._backdrop.add(grey, time, span)
+
+    def state(self) -> State:
+        own = {"samples": np.array(self._backdrop.frames), "gap": np.array(self._backdrop.gap)}
+        own["latest"] = self._window.kept[-1][1]
+        return own | {f"proposer_{name}": array for name, array in self._proposer.state().items()}
+
+    def restore(self, state: State, size: Size) -> None:
+        if {state["samples"].shape[1:], state["latest"].shape} != {self._size[::-1]} or not len(
+            state["samples"]
+        ):
+            raise ValueError("wrong size")
+        self._backdrop = Backdrop(list(state["samples"]), float(state["gap"]))
+        self._window = Window(2, [state["latest"]])
+        own = {name.removeprefix("proposer_"): state[name] for name in state if name.startswith("proposer_")}
+        self._proposer.restore(own, size)

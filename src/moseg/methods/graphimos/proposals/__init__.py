@@ -1,0 +1,26 @@
+"""What proposes the objects of a frame. Each kind is imported only when it is used."""
+
+from importlib import import_module
+
+from moseg.errors import MosegError
+from moseg.methods.base import Settings
+from moseg.methods.graphimos.proposals.base import Proposer
+
+DEFAULT = "detr-sam"
+PROPOSERS = {
+    "detr-sam": "detr_sam:DetrSam",
+    "mask-rcnn": "mask_rcnn:MaskRcnn",
+    "scene": "regions:SceneRegions",
+}
+
+
+def check(name: str) -> str:
+    if name not in PROPOSERS:
+        raise MosegError(f"proposals {name!r}: unknown; choose from {', '.join(PROPOSERS)}")
+    return name
+
+
+def create(settings: Settings) -> Proposer:
+    module, _, kind = PROPOSERS[check(settings.proposals or DEFAULT)].partition(":")
+    proposer: Proposer = getattr(import_module(f"{__name__}.{module}"), kind)(settings)
+    return proposer

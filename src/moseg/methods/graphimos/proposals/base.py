@@ -1,0 +1,33 @@
+"""The interface of a proposer."""
+
+from abc import ABC, abstractmethod
+
+from moseg.arrays import Image, Size
+from moseg.methods.base import Settings, State
+from moseg.methods.graphimos.instances import Instances
+from moseg.video import Source
+
+
+class Proposer(ABC):
+    """Follows one camera, as a `Method` does."""
+
+    def __init__(self, settings: Settings):
+        self.settings = settings
+
+    @abstractmethod
+    def start(self, image: Image) -> None: ...
+
+    @abstractmethod
+    def survey(self, source: Source, first: Image) -> None: ...
+
+    @abstractmethod
+    def propose(self, image: Image, time: float, rate: float | None) -> Instances: ...
+
+    def skip(self, image: Image, time: float) -> None:  # noqa: B027
+        """Take an image whose objects are not wanted."""
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State, size: Size) -> None:  # noqa: B027
+        """Called after `start`."""

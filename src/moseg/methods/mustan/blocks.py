@@ -1,0 +1,106 @@
+"""The parts that the four networks are made of."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate, relu
+
+
+def project(inputs: int, outputs: int, kernel: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(outputs)
+    )
+
+
+def convolve(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
+    return project(inputs, outputs, kernel).append(nn.ReLU(inplace=True))
+
+
+def enlarge(x: Tensor) -> Tensor:
+    larger: Tensor = interpolate(x, scale_factor=2.0)
+    return larger
+
+
+def contrasted(window: Sequence[Tensor]) -> Tensor:
+    """Stack the current map, and its distance from each earlier one."""
+    now, *earlier = window
+    return torch.cat([now, *((now - then).abs() for then in earlier)], 1)
+
+
+class Laterals(nn.ModuleList):
+    """Bring an encoder's maps to the network's widths."""
+
+    def __init__(self, inputs: Sequence[int], widths: Sequence[int]):
+        super().__init__(map(project, inputs, widths))
+
+    def forward(self, maps: Sequence[Tensor]) -> list[Tensor]:
+        return [lateral(x) for lateral, x in zip(self, maps, strict=True)]
+
+
+class Gate(nn.Module):
+    """Attention U-Net's additive gate: a guide decides how much of the features passes."""
+
+    def __init__(self, guide: int, features: int, weights: int):
+        super().__init__()
+        self.guide, self.features = project(guide, features), project(features, features)
+        self.weigh = nn.Conv2d(features, weights, 1)
+
+    def gate(self, projected_guide: Tensor, features: Tensor) -> Tensor:
+        weights: Tensor = self.weigh(relu(projected_guide + self.features(features))).sigmoid()
+        return features * weights
+
+
+class FRM(Gate):
+    """Feature Refinement Module: the window's context weighs each of the current frame's features."""
+
+    def __init__(self, width: int):
+        super().__init__(width, width, width)
+        self.mix = convolve(width, width)
+
+    def forward(self, context: Tensor, features: Tensor) -> Tensor:
+        refined: Tensor = self.mix(self.gate(self.guide(context), features))
+        return refined
+
+
+class RLIM(Gate):
+    """Refine Localization Information Module: a coarse map weighs each place in a fine one."""
+
+    def __init__(self, coarse: int, fine: int):
+        super().__init__(coarse, fine, 1)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        return self.gate(enlarge(self.guide(coarse)), fine)
+
+
+class FusionBlock(nn.Module):
+    """Makes one map of those of a window's frames."""
+
+    def __init__(self, width: int, window: int):
+        super().__init__()
+        self.narrow, self.mix = convolve(width * window, width, 1), convolve(width, width)
+
+    def forward(self, window: Sequence[Tensor]) -> Tensor:
+        fused: Tensor = self.mix(self.narrow(contrasted(window)))
+        return fused
+
+
+class Decoder(nn.Module):
+    """Four blocks from the coarsest map up to the finest, and logits at the frame's size."""
+
+    def __init__(self, widths: Sequence[int], gated: bool = True):
+        super().__init__()
+        steps = list(pairwise(reversed(widths)))
+        self.gates = nn.ModuleList(RLIM(coarse, fine) for coarse, fine in steps if gated)
+        self.blocks = nn.ModuleList(convolve(coarse + fine, fine) for coarse, fine in steps)
+        self.head = nn.Conv2d(widths[0], 1, 1)
+        assert self.head.bias is not None
+        nn.init.constant_(self.head.bias, -2.5)  # most of a picture is background
+
+    def forward(self, maps: Sequence[Tensor]) -> Tensor:
+        x, *skips = reversed(maps)
+        for level, (block, skip) in enumerate(zip(self.blocks, skips, strict=True)):
+            x = block(torch.cat([enlarge(x), self.gates[level](x, skip) if self.gates else skip], 1))
+        logits: Tensor = interpolate(self.head(x), scale_factor=2.0, mode="bilinear")[:, 0]
+        return logits

@@ -1,0 +1,125 @@
+"""Running the networks on a stream of frames."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import cv2
+import numpy as np
+import torch
+
+from moseg.arrays import Floats, Image, Mask, Size, size_of
+from moseg.methods.base import Method, Settings, State
+from moseg.methods.devices import torch_device
+from moseg.methods.mustan import weights
+from moseg.methods.mustan.encoders import fold_norms
+from moseg.methods.mustan.networks import Encoding
+from moseg.methods.plate import Plate, checked
+from moseg.methods.scene.mask import confidence
+from moseg.methods.window import Window
+from moseg.methods.working import is_blank, shrink
+from moseg.video import Source
+from moseg.video.source import DEFAULT_FPS
+
+
+class _Seen:
+    """A frame at the network's size. It is encoded once at most, and not at all if no mask needs it."""
+
+    def __init__(self, image: Image, encode: Callable[[Image], Encoding]):
+        self.image, self._encode = image, encode
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return self._encode(self.image)
+
+
+class _Windowed(Method):
+    takes: tuple[str, ...] = ("weights", "absorb", "device")
+
+    def __init__(self, settings: Settings):
+        super().__init__(settings)
+        network = weights.read(settings.weights or weights.shipped(self.name), self.name)
+        self._design = design = network.design
+        self._gaps = max(design.window - 1, 1)
+        self._spacing = design.spacing if settings.absorb is None else settings.absorb / self._gaps
+        self._device = torch_device(settings.device)
+        self._network = network.eval().to(self._device)
+        fold_norms(network)
+
+    def start(self, image: Image) -> None:
+        self._size = size_of(image)
+        self._working = self._design.frame_size(self._size)
+        self._window = Window(self._design.window, [self._see(image)])
+        self._plate = Plate(image)
+        self._time: float | None = None
+
+    def survey(self, source: Source, first: Image) -> None:
+        """The first frames have no past, so frames from well after them stand in for it."""
+        self.start(first)
+        pairs = source.sample(2 * self._gaps + 1, 2 * self._gaps * self._spacing, 0)
+        if later := [self._see(picture.image) for _, picture in pairs][: -self._gaps - 1 : -1]:
+            self._window = Window(self._design.window, later)
+
+    def skip(self, image: Image, time: float) -> None:
+        if self._window.is_due(time, self._spacing) and not is_blank((now := self._see(image)).image):
+            self._window.keep(now, time, self._spacing)
+
+    def apply(self, image: Image, time: float, rate: float | None) -> Mask:
+        interval, self._time = 1 / DEFAULT_FPS if self._time is None else time - self._time, time
+        spacing = interval / rate / self._gaps if rate else self._spacing
+        now = self._see(image)
+        if is_blank(now.image):
+            return np.zeros(image.shape[:2], np.uint8)
+        # A frozen scene does not age.
+        then = self._window.kept[-1][0] if rate == 0 else time
+        window = [now, *self._window.earlier(then, spacing)]
+        with torch.inference_mode():
+            self._logits = self._network.decide([seen.encoding for seen in window])[0].cpu().numpy()
+        mask = to_mask(self._logits, self._size)
+        if rate != 0 and self._window.is_due(time, spacing):
+            self._window.keep(now, time, spacing)
+            self._plate.add(image, mask)
+        return mask
+
+    def _see(self, image: Image) -> _Seen:
+        network, device = self._network, self._device  # not `self`: a cycle would keep old frames alive
+        return _Seen(
+            shrink(image, self._working), lambda x: network.encode(torch.from_numpy(x)[None].to(device))
+        )
+
+    def confidence(self, boxes: Floats) -> Floats:
+        return confidence(self._logits, boxes, self._size) if len(boxes) else super().confidence(boxes)
+
+    def background(self) -> Image:
+        return self._plate.image()
+
+    def state(self) -> State:
+        times, frames = zip(*((time, seen.image) for time, seen in self._window.kept), strict=True)
+        return {"plate": self.background(), "times": np.array(times), "frames": np.array(frames)}
+
+    def restore(self, state: State, size: Size) -> None:
+        self.start(checked(state["plate"], size))
+        if (frames := state["frames"]).shape[3:] != (3,) or not frames.size:
+            raise ValueError("wrong size")
+        self._window.kept = list(zip(state["times"].tolist(), map(self._see, frames), strict=True))
+
+
+def to_mask(logits: Floats, size: Size) -> Mask:
+    """Enlarge before the threshold, which keeps edges smooth; in bytes, which is quicker."""
+    levels = cv2.resize(cv2.addWeighted(logits, 8, logits, 0, 127.5, dtype=cv2.CV_8U), size)
+    return cv2.threshold(levels, 127, 255, cv2.THRESH_BINARY, levels)[1]
+
+
+class Mustan1(_Windowed):
+    name = "mustan1"
+
+
+class Mustan2(_Windowed):
+    name = "mustan2"
+
+
+class UNet(_Windowed):
+    name, takes = "unet", ("weights", "device")
+
+
+class AttentionUNet(_Windowed):
+    name, takes = "attention-unet", ("weights", "device")

@@ -1,0 +1,22 @@
+"""Reading and writing a network."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from moseg.methods import tensors
+from moseg.methods.mustan.design import Design
+from moseg.methods.mustan.networks import Network, build
+
+
+def shipped(method: str) -> Path:
+    return Path(__file__).with_name(f"{method}.safetensors")
+
+
+def write(network: Network, path: Path) -> None:
+    tensors.write(path, network, asdict(network.design))
+
+
+def read(path: Path, method: str, **changes: Any) -> Network:
+    """`changes` are to the file's design, and must not alter the network's shape."""
+    return tensors.read(path, method, lambda design: build(Design(**design | changes), pretrained=False))

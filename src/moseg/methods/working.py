@@ -1,0 +1,33 @@
+"""Frames at the size at which the methods work."""
+
+import cv2
+import numpy as np
+
+from moseg.arrays import Image, Size
+
+STRIDE = 32  # the networks halve their input five times
+FEWEST_PIXELS = 320 * 256
+MOST_PIXELS = 576 * 320
+SHRINK = 3  # within those bounds a side shrinks no more than this, so far objects stay visible
+
+
+def working_size(size: Size) -> Size:
+    """Return the size at which a method sees frames of the given size."""
+    width, height = size
+    pixels = min(max(width * height / SHRINK**2, FEWEST_PIXELS), MOST_PIXELS)
+    scale = (pixels / (width * height)) ** 0.5 / STRIDE
+    return max(round(width * scale), 1) * STRIDE, max(round(height * scale), 1) * STRIDE
+
+
+def shrink(image: Image, size: Size) -> Image:
+    """Return a copy at the working size."""
+    # Halving is far faster than a general area filter.
+    while image.shape[1] > 1.5 * size[0] and image.shape[0] > 1.5 * size[1]:
+        even = image[: image.shape[0] & ~1, : image.shape[1] & ~1]
+        image = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size)
+
+
+def is_blank(image: Image) -> bool:
+    """Tell whether an image is all one colour, as when a signal drops out."""
+    return bool(np.ptp(image[::32, ::32], (0, 1)).max() <= 4 and np.ptp(image, (0, 1)).max() <= 4)

@@ -1,0 +1,1 @@
+"""Training GraphIMOS, and the paper's experiments. Needs the `graph` extra too."""

@@ -1,0 +1,55 @@
+"""The paper's four experiments on unseen videos."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+
+from moseg.arrays import Floats
+from moseg.evaluation.metrics import Counts
+from moseg.methods.graphimos.instances import union
+from moseg.methods.graphimos.network import Design
+from moseg.training.graphimos.fitting import Schedule, fit, graph_of, judge, labels_of, node_f
+from moseg.training.graphimos.folds import EXPERIMENTS
+from moseg.training.graphimos.nodes import FrameNodes
+
+COLUMNS = ("network", "test", "validation_f", "node_f", "pixel_f")
+
+
+def run(
+    folds: Mapping[str, Sequence[FrameNodes]], designs: Sequence[Design], schedule: Schedule
+) -> Iterator[dict[str, Any]]:
+    """Yield a row for each network and experiment, and each network's mean. Two more rows give the bounds."""
+    for design in designs:
+        graphs = {fold: graph_of(frames, design.neighbours) for fold, frames in folds.items()}
+        rows = []
+        for training, validation, test in EXPERIMENTS:
+            network, _ = fit(design, [graphs[fold] for fold in training], [graphs[validation]], schedule)
+            rows.append(scores(folds[test], judge(network, folds[test])))
+            rows[-1]["validation_f"] = scores(folds[validation], judge(network, folds[validation]))["node_f"]
+            yield {"network": design.network, "test": test, **rows[-1]}
+        yield _mean(design.network, rows)
+    labels = {fold: labels_of(frames) for fold, frames in folds.items()}
+    yield _mean("all moving", [scores(folds[fold], np.ones(len(labels[fold]))) for fold in folds])
+    yield _mean("true labels", [scores(folds[fold], labels[fold].clip(0)) for fold in folds])
+
+
+def scores(frames: Sequence[FrameNodes], chances: Floats) -> dict[str, float]:
+    """Return the F of the nodes, and the mean over the videos of the F of their pixels."""
+    counts: dict[object, Counts] = defaultdict(Counts)
+    ends = np.cumsum([len(frame.labels) for frame in frames])
+    for frame, own in zip(frames, np.split(chances, ends[:-1]), strict=True):
+        size = frame.footage.video.size
+        mask = union(frame.instances().things(own, size), size)
+        counts[frame.footage] += Counts.of(mask, frame.footage.labels(frame.place))
+    return {
+        "node_f": node_f(torch.from_numpy(chances > 0.5), torch.from_numpy(labels_of(frames))),
+        "pixel_f": fmean(total.metrics()["f"] for total in counts.values()),
+    }
+
+
+def _mean(name: str, rows: list[dict[str, float]]) -> dict[str, Any]:
+    return {"network": name, "test": "mean", **{key: fmean(row[key] for row in rows) for key in rows[0]}}

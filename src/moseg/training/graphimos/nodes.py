@@ -1,0 +1,126 @@
+"""The labelled nodes of a video's chosen frames."""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from moseg.arrays import Floats, Image, Mask, size_of
+from moseg.data.composites.chance import log_uniform
+from moseg.data.labelled import MOVING, OUTSIDE, UNKNOWN, LabelledVideo
+from moseg.evaluation.scoring import intact_pictures
+from moseg.images import image_sequence
+from moseg.methods.base import State
+from moseg.methods.graphimos import cache
+from moseg.methods.graphimos.features import describe
+from moseg.methods.graphimos.instances import Instances
+from moseg.methods.graphimos.nodes import Describer
+from moseg.methods.working import working_size
+from moseg.training.material import Footage
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class FrameNodes:
+    footage: Footage
+    place: int
+    features: Floats
+    twins: Floats  # the features that the same objects would have at rest
+    labels: NDArray[np.int64]  # 1 moves, 0 is static
+    masks: bytes  # compressed
+
+    def instances(self) -> Instances:
+        width, height = working_size(self.footage.video.size)
+        masks = np.frombuffer(zlib.decompress(self.masks), bool).reshape(-1, height, width)
+        return Instances(masks, np.full(len(masks), ""), np.ones(len(masks)))
+
+
+def collect(
+    footage: Footage, proposals: str, describer: Callable[[], Describer], on_frame: Callable[[], None]
+) -> list[FrameNodes]:
+    """Take each frame's nodes from the cache, or else describe and cache them."""
+    frames = {}
+    for place, arrays in _described(footage, proposals, describer):
+        masks = Instances.unpacked({name: arrays[name] for name in ("masks", "classes", "scores")}).masks
+        labels = label_nodes(masks, footage.labels(place))
+        frames[place] = FrameNodes(
+            footage, place, arrays["features"], arrays["twins"], labels, zlib.compress(masks.tobytes(), 1)
+        )
+        on_frame()
+    return [frames[place] for place in sorted(frames)]
+
+
+def _described(
+    footage: Footage, proposals: str, create: Callable[[], Describer]
+) -> Iterator[tuple[int, State]]:
+    content, missing = _digest(footage.video), {}
+    for place in footage.packed:
+        key = cache.key_of("nodes", proposals, content, str((footage.video.stated_fps, place)))
+        if stored := cache.load(key):
+            yield place, stored
+        else:
+            missing[place] = key
+    if not missing:
+        return
+    describer = create()
+    for place, (time, image) in enumerate(
+        islice(intact_pictures(footage.video, describer), max(missing) + 1)
+    ):
+        if place in missing:
+            instances, features, grey = describer.describe(image, time)
+            twins = _at_rest(instances.masks, grey, np.random.default_rng(place))
+            cache.store(missing[place], arrays := instances.packed() | {"features": features, "twins": twins})
+            yield place, arrays
+        else:
+            describer.skip(image, time)
+
+
+def _at_rest(masks: NDArray[np.bool_], grey: Image, rng: Generator) -> Floats:
+    """Describe objects as if they had always stood there, before a camera with some noise and tremble.
+
+    A few videos hold few static objects, and a network would learn their looks in place of their stillness.
+    """
+    noise, tremble = log_uniform(rng, 0.3, 5), log_uniform(rng, 0.02, 0.7)
+
+    def filmed(gain: float) -> Image:
+        matrix = np.column_stack([np.eye(2), rng.normal(0, tremble, 2)])
+        moved = cv2.warpAffine(grey, matrix, size_of(grey), borderMode=cv2.BORDER_REPLICATE)
+        grain = cv2.blur(rng.standard_normal(grey.shape, np.float32), (2, 2))
+        return cv2.addWeighted(moved, gain, grain, 2 * noise, 0, dtype=cv2.CV_8U)
+
+    return describe(masks, grey, filmed(1), filmed(1 + rng.normal() * log_uniform(rng, 0.005, 0.1)))
+
+
+def _digest(video: LabelledVideo) -> bytes:
+    digest = hashlib.sha256()
+    for path in image_sequence(video.input)[0] if video.input.is_dir() else [video.input]:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.digest()
+
+
+def label_nodes(masks: NDArray[np.bool_], truth: Mask) -> NDArray[np.int64]:
+    """Apply GraphMOS's rule to the labelled pixels. A node that has few of them gets no label."""
+    if not len(masks):
+        return np.zeros(0, np.int64)
+    truth = cv2.resize(truth, size_of(masks[0]), interpolation=cv2.INTER_NEAREST_EXACT)
+    parts: Any = cv2.connectedComponents((truth == MOVING).view(np.uint8))[1]
+    areas, known, labels = np.bincount(parts.ravel()), (truth != OUTSIDE) & (truth != UNKNOWN), []
+    for mask in masks:
+        shared = np.bincount(parts[mask & known], minlength=len(areas))
+        if (area := shared.sum()) < 0.25 * np.count_nonzero(mask):
+            labels.append(UNLABELLED)
+            continue
+        overlap, share = (shared[1:] / (areas[1:] + area - shared[1:])).max(initial=0), 1 - shared[0] / area
+        labels.append(
+            int(overlap > 0.25 or (overlap > 0.05 and share > 0.45) or (overlap > 0.02 and share > 0.9))
+        )
+    return np.array(labels, np.int64)

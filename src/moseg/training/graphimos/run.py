@@ -1,0 +1,110 @@
+"""A run of `moseg train --method graphimos`."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from moseg.data.labelled import LabelledVideo, find_videos
+from moseg.errors import MosegError
+from moseg.methods.base import Settings
+from moseg.methods.graphimos import proposals as proposers
+from moseg.methods.graphimos.network import NETWORKS, Design
+from moseg.methods.graphimos.nodes import Describer
+from moseg.outputs.files import check_folder, claim_folder, whole, write_csv
+from moseg.training.curves import draw_curves
+from moseg.training.graphimos import experiments
+from moseg.training.graphimos.fitting import Schedule, fit, graph_of, judge
+from moseg.training.graphimos.folds import FOLD_OF
+from moseg.training.graphimos.nodes import UNLABELLED, FrameNodes, collect
+from moseg.training.material import Footage, choose_footage
+
+WEIGHTS, TABLE = "graphimos.safetensors", "experiments.csv"
+FILES = (WEIGHTS, "curves.csv", "curves.png")
+
+Report = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    data: Sequence[Path]
+    schedule: Schedule
+    proposals: Sequence[str] = (proposers.DEFAULT,)
+    network: str | None = None
+    layer: str = "gcn"
+    frames: int | None = None
+    frame_list: Path | None = None
+
+    def videos(self) -> list[LabelledVideo]:
+        for name in self.proposals:
+            proposers.check(name)
+        return [video for path in self.data for video in find_videos(path)]
+
+    def footage(self, videos: list[LabelledVideo], aside: float) -> list[Footage]:
+        return choose_footage(videos, self.frame_list, self.frames, aside, self.schedule.seed)
+
+
+def train(plan: Plan, aside: float, out: Path, overwrite: bool, on_frame: Report) -> tuple[Path, float]:
+    """Return the weights, and their F on the nodes of the frames kept aside, which chose the epoch."""
+    design = Design(plan.network or "graphimos", plan.layer)
+    check_folder(out, FILES.__contains__, overwrite)
+    groups: dict[tuple[bool, str, str], list[FrameNodes]] = defaultdict(list)
+    for name, frame in _nodes(plan.footage(plan.videos(), aside), plan.proposals, on_frame):
+        video = frame.footage.video
+        groups[frame.place in frame.footage.aside, name, FOLD_OF.get(video.name, video.category)].append(
+            frame
+        )
+    graphs: dict[bool, list[Any]] = {False: [], True: []}
+    for (is_aside, *_), frames in groups.items():
+        if _labelled(frames):
+            graphs[is_aside].append(graph_of(frames, design.neighbours))
+    for is_aside, role in ((False, "to train on"), (True, "that were kept aside")):
+        if not graphs[is_aside]:
+            raise MosegError(f"{plan.data[0]}: no labelled object was proposed in the frames {role}")
+    network, curves = fit(design, graphs[False], graphs[True], plan.schedule)
+    claim_folder(out, FILES.__contains__, overwrite)
+    draw_curves(curves, out)
+    with whole(out / WEIGHTS) as path:
+        network.write(path)
+    kept = [frame for (is_aside, *_), frames in groups.items() if is_aside for frame in frames]
+    return out / WEIGHTS, experiments.scores(kept, judge(network, kept))["node_f"]
+
+
+def experiment(plan: Plan, out: Path, overwrite: bool, on_frame: Report) -> list[dict[str, Any]]:
+    """Run Table 1 on those of the videos that are CDnet's."""
+    designs = [Design(name, plan.layer) for name in ([plan.network] if plan.network else NETWORKS)]
+    if len(plan.proposals) > 1:
+        raise MosegError("--proposals: the experiments take one kind at a time")
+    check_folder(out, TABLE.__eq__, overwrite)
+    videos = [video for video in plan.videos() if video.name in FOLD_OF]
+    if absent := set(FOLD_OF.values()) - {FOLD_OF[video.name] for video in videos}:
+        raise MosegError(f"{plan.data[0]}: holds no video of CDnet's fold {min(absent)}")
+    folds: dict[str, list[FrameNodes]] = {fold: [] for fold in FOLD_OF.values()}
+    for _, frame in _nodes(plan.footage(videos, 0), plan.proposals, on_frame):
+        folds[FOLD_OF[frame.footage.video.name]].append(frame)
+    if empty := [fold for fold, frames in folds.items() if not _labelled(frames)]:
+        raise MosegError(f"{plan.data[0]}: no labelled object was proposed in fold {empty[0]}")
+    rows = list(experiments.run(folds, designs, plan.schedule))
+    claim_folder(out, TABLE.__eq__, overwrite)
+    write_csv(out / TABLE, experiments.COLUMNS, rows)
+    return rows
+
+
+def _nodes(
+    footage: list[Footage], proposals: Sequence[str], on_frame: Report
+) -> Iterable[tuple[str, FrameNodes]]:
+    done, total = itertools.count(1), len(proposals) * sum(len(each.packed) for each in footage)
+    for name in proposals:
+        describer = cache(
+            partial(Describer, Settings(proposals=name))
+        )  # loaded only if a frame is not cached
+        for each in footage:
+            for frame in collect(each, name, describer, lambda: on_frame(next(done), total)):
+                yield name, frame
+
+
+def _labelled(frames: Sequence[FrameNodes]) -> int:
+    return sum(int((frame.labels != UNLABELLED).sum()) for frame in frames)

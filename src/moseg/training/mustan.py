@@ -1,0 +1,149 @@
+"""Training MUSTAN and its baselines: their samples and their loss."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from moseg.arrays import Floats, Image, Size, size_of
+from moseg.data.composites import SIDE, camera, compose_clip
+from moseg.data.composites.chance import chance, log_uniform
+from moseg.data.composites.scenery import recolour
+from moseg.data.stills import Stills
+from moseg.errors import MosegError
+from moseg.methods.mustan import weights
+from moseg.methods.mustan.design import PAPER_FRAME, Design
+from moseg.methods.mustan.networks import Network, build
+from moseg.methods.window import KEPT_PER_SPACING
+from moseg.methods.working import STRIDE, shrink
+from moseg.outputs.files import whole
+from moseg.training.batches import Batches
+from moseg.training.material import Example, Material, crop, crop_corner, target_of
+from moseg.training.recipes import WINDOW, Recipe
+from moseg.training.reel import Reel
+from moseg.training.task import Task, Verdict, cross_entropy, tversky
+
+WIDEST_GAP = 1.5  # times the spacing
+
+
+class Clip(NamedTuple):
+    frames: list[Image]
+    windows: list[list[int]]  # indices into `frames`, the current one first
+    targets: list[Floats]  # one for each window
+
+
+class WindowBatches(Batches[Clip]):
+    """In the default preset each frame of a clip takes a turn as the current one, with no more encoding."""
+
+    def __init__(self, material: Material, recipe: Recipe, design: Design, scratch: Path):
+        super().__init__(material, recipe)
+        self._design, self._varied = design, recipe.preset == "default"
+        # A single-frame network is shown the same clips, so that the comparison is fair.
+        self._length = max(design.window, WINDOW) if self._varied else design.window
+        self._side = round(SIDE * design.scale * 2 / 3 / STRIDE) * STRIDE
+        reach = (self._length - 1) * design.spacing * WIDEST_GAP
+        step = design.spacing / KEPT_PER_SPACING
+        self._reels = {
+            footage: Reel(footage, self._cropped_from(footage.video.size), reach, step, scratch / str(index))
+            for index, footage in enumerate(material.footage)
+        }
+
+    def _cropped_from(self, size: Size) -> Size:
+        """Return the size at which a composite's square holds as much of a frame as a sample should."""
+        width, height = self._design.frame_size(size)
+        scale = SIDE / self._side if self._design.compact else 1
+        return round(width * scale), round(height * scale)
+
+    def composite(self, stills: Stills, rng: Generator) -> Clip:
+        frames, covers = compose_clip(stills, max(self._length, WINDOW), rng)
+        clip = self._clip(frames, dict(enumerate(covers if self._varied else covers[:1])), rng)
+        if chance(rng, 0.04) and self._design.window > 1:  # at a live start, the first frame is all there is
+            clip.windows[0], clip.targets[0] = [0] * self._design.window, clip.targets[0] * 0
+        return clip
+
+    def labelled(self, example: Example, rng: Generator) -> Clip:
+        footage, place = example
+        reel, compact = self._reels[footage], self._design.compact
+        gap = self._design.spacing * (log_uniform(rng, 0.3, WIDEST_GAP) if compact else 1)
+        places = reel.window(place, self._length, gap)
+        zoom = log_uniform(rng, 0.75, 1.6) if self._varied else 1
+        size = round(reel.size[0] * zoom), round(reel.size[1] * zoom)
+        frames = [reel.frame(at, size) for at in places]
+        targets = {
+            index: target_of(footage.labels(at), size)
+            for index, at in enumerate(places)
+            if index == 0 or (self._varied and at in footage.packed and at not in footage.aside)
+        }
+        if compact:
+            top, left = crop_corner(targets[0], SIDE, rng)
+            frames = [crop(frame, top, left, SIDE) for frame in frames]
+            targets = {index: crop(target, top, left, SIDE) for index, target in targets.items()}
+        if self._varied:
+            frames = camera.film(np.split(recolour(np.vstack(frames), rng), len(frames)), rng)
+        return self._clip(frames, targets, rng)
+
+    def _clip(self, frames: list[Image], targets: dict[int, Floats], rng: Generator) -> Clip:
+        size = (self._side, self._side) if self._design.compact else PAPER_FRAME
+        windows = []
+        for now in targets:
+            earlier = [(now + place) % len(frames) for place in range(1, len(frames))]
+            if self._varied and chance(rng, 0.1):  # soon after a live start
+                earlier = earlier[:1] * len(earlier)
+            windows.append([now, *earlier][: self._design.window])
+        frames = frames if self._varied else frames[: self._design.window]
+        return Clip(
+            [shrink(frame, size) for frame in frames], windows, [_resized(t, size) for t in targets.values()]
+        )
+
+    def collate(self, samples: Sequence[Clip]) -> list[Tensor]:
+        frames: list[Image] = []
+        windows: list[list[int]] = []
+        targets: list[Floats] = []
+        for clip in samples:
+            windows += [[len(frames) + index for index in window] for window in clip.windows]
+            frames, targets = frames + clip.frames, targets + clip.targets
+        return [torch.from_numpy(np.array(part)) for part in (frames, windows, targets)]
+
+
+def _resized(target: Floats, size: Size) -> Floats:
+    """Resize without blending labelled pixels with ignored ones."""
+    if size_of(target) == size:
+        return target
+    known = cv2.resize((target >= 0).astype(np.float32), size)
+    share = cv2.resize(np.maximum(target, 0), size) / np.maximum(known, 0.5)
+    return np.where(known > 0.5, np.minimum(share, 1), target.min())
+
+
+class MustanTask(Task):
+    network: Network
+
+    def __init__(self, recipe: Recipe, start: Path | None):
+        start = start or (weights.shipped(recipe.method) if recipe.preset == "tune" else None)
+        changes = recipe.design_changes()
+        if start and "window" in changes:
+            raise MosegError(f"--window: is set by {start}")
+        network = weights.read(start, recipe.method, **changes) if start else build(recipe.design())
+        if recipe.preset != "tune" and network.design.compact != (recipe.preset == "default"):
+            raise MosegError(f"{start}: is not of the size that the {recipe.preset} preset trains")
+        super().__init__(network.train(), recipe, start)
+        self.files = (f"{recipe.method}.safetensors",)
+
+    def batches(self, material: Material, scratch: Path) -> WindowBatches:
+        return WindowBatches(material, self.recipe, self.network.design, scratch)
+
+    def judge(self, batch: list[Tensor]) -> Verdict:
+        frames, windows, target = batch
+        logits = self.network(frames, windows).float()
+        misses = 0.7 if self.recipe.preset == "paper" else 0.5
+        return Verdict(
+            (tversky(logits, target, misses, 8) + cross_entropy(logits, target)) / 2, logits, target
+        )
+
+    def export(self, out: Path) -> None:
+        with whole(out / self.files[0]) as path:
+            weights.write(self.network, path)

@@ -1,0 +1,56 @@
+"""What a run keeps as it goes: the checkpoint's header, and the curves."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, LightningModule, Trainer
+
+from moseg.errors import MosegError
+from moseg.training.curves import draw_curves
+from moseg.training.material import Material
+from moseg.training.task import Task
+
+CHECKPOINT_FORMAT = 1
+
+
+class Recorder(Callback):
+    def __init__(self, task: Task, material: Material, out: Path, on_step: Callable[[int, int], None]):
+        self.task, self.out, self.on_step = task, out, on_step
+        data = [len(material.examples), *(len(stills.outlines) for stills in material.stills)]
+        self.header = {"format": CHECKPOINT_FORMAT, "recipe": asdict(task.recipe), "data": data}
+        self.header["weights"] = task.start is not None
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any) -> None:
+        if trainer.is_global_zero:
+            self.on_step(self.task.done, self.task.steps)
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        checkpoint["moseg"] = self.header
+        if trainer.is_global_zero:
+            draw_curves(self.task.curves, self.out)
+
+
+def check_resumable(checkpoint: Path, header: dict[str, Any]) -> None:
+    if not checkpoint.is_file():
+        raise MosegError(f"{checkpoint}: no checkpoint to resume from")
+    try:
+        stored = torch.load(checkpoint, "cpu", weights_only=True)["moseg"]
+        if stored["format"] != CHECKPOINT_FORMAT:
+            raise MosegError(f"{checkpoint}: has format {stored['format']}, which needs a newer moseg")
+        recipe = stored["recipe"]
+    except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError, IndexError, TypeError, OSError):
+        raise MosegError(f"{checkpoint}: damaged, or not a checkpoint of moseg train") from None
+    for name in ("method", "preset", *header["recipe"]):
+        if recipe[name] != header["recipe"][name]:
+            given = f"without --{name}" if recipe[name] is None else f"with --{name} {recipe[name]}"
+            raise MosegError(f"{checkpoint}: was started {given}")
+    if stored["weights"] != header["weights"]:
+        raise MosegError(f"{checkpoint}: was started {'with' if stored['weights'] else 'without'} --weights")
+    if stored["data"] != header["data"]:
+        raise MosegError(f"{checkpoint}: was started on other data")

@@ -1,0 +1,298 @@
+"""Many files in one run: workers, reruns, faults on the way, and the report."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from footage import assert_refused, crossings, f_measure, moseg_command, read_images, spans_of, write_video
+from street import Car
+from test_damage import wipe
+from test_hard_scenes import film
+
+import moseg
+from moseg.archive import scan_job
+from moseg.archive.shelf import Shelf
+from moseg.errors import OutputError
+from moseg.events.tools import Tools
+from moseg.jobs import Workforce, run_jobs
+from moseg.methods.scene.batched import Batcher
+from moseg.outputs.whereabouts import Whereabouts
+
+NAMES = ["door/2026-03-01/a.mp4", "door/2026-03-02/a.mp4", "yard/a.mkv", "yard/a.mp4"]
+
+
+def record(path, start):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    return write_video(Path(path), crossings(5, [(start, start + 1)], 10), rate=10, options={"g": "10"})
+
+
+@pytest.fixture
+def footage():
+    for number, name in enumerate(NAMES):
+        record(f"footage/{name}", 1.5 + number / 2)
+    return Path("footage")
+
+
+def stored(out="out"):
+    return json.loads(Path(out, "events.json").read_text().replace(f'"{out}/', '"'))
+
+
+def contents(folder):
+    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
+
+
+def stamps(folder):
+    return {file: file.stat().st_mtime_ns for file in Path(folder).rglob("done.json")}
+
+
+def test_workers_give_each_file_the_events_that_it_has_alone(footage):
+    events = moseg.scan(footage, workers=2, clips="clips")
+    alone = [event for name in NAMES for event in moseg.scan(footage / name)]
+    assert [(e.source, e.start, e.end, e.box, e.parts) for e in events] == [
+        (e.source, e.start, e.end, e.box, e.parts) for e in alone
+    ]
+    assert [Path(event.clips[0]).parent for event in events] == [Path("clips", name) for name in NAMES]
+    assert all(Path(event.clips[0]).is_file() for event in events)
+
+
+def test_a_script_needs_no_main_guard(footage):
+    Path("script.py").write_text("import moseg\nprint(len(moseg.scan('footage', workers=2)))")
+    result = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
+    assert (result.stdout, result.stderr) == ("4\n", "")
+
+
+def test_a_rerun_does_only_what_is_new_and_loses_nothing(footage):
+    assert moseg_command("scan", footage, "--out", "out").returncode == 0
+    first, done = stored(), stamps("out")
+    assert "4 job(s) had been done" in moseg_command("scan", footage, "--out", "out").stderr
+    assert (stored(), stamps("out")) == (first, done)
+    old = contents("out/clips/yard/a.mp4")
+    record("footage/yard/a.mp4", 2)
+    assert "1 job(s) had outdated results" in moseg_command("scan", footage, "--out", "out").stderr
+    assert stored()["events"][3]["start"] == pytest.approx(2, abs=0.2)
+    assert contents("out/clips/yard/a.mp4.replaced-1") == old
+    assert len(json.loads(Path("out/events.replaced-1.json").read_text())["events"]) == 4
+    Path("out", stored()["events"][0]["clips"][0]).unlink()
+    assert "3 job(s) had been done" in moseg_command("scan", footage, "--out", "out").stderr
+    assert (
+        "4 job(s) had outdated" in moseg_command("scan", footage, "--out", "out", "--min-area", 9000).stderr
+    )
+    assert stored()["events"] == []
+
+
+def test_a_region_file_is_a_setting(footage):
+    for shape, count in (("0,0,320,180", 4), ("0,0,320,50", 0)):
+        Path("roi.txt").write_text(shape)
+        assert len(moseg.scan(footage, clips="footage/clips", region_file="roi.txt")) == count
+    assert len(moseg.scan("footage/**/*.mp4").inputs) == 3  # and not the clips
+
+
+def test_what_is_not_ours_is_left_alone(footage):
+    Path("out/clips/yard/a.mp4").mkdir(parents=True)
+    Path("out/events.csv").write_text("mine")
+    assert_refused(moseg_command("scan", footage, "--out", "out"), "events.csv", "--overwrite")
+    result = moseg_command("scan", footage, "--out", "out", "--overwrite")
+    assert (result.returncode, len(stored()["events"])) == (3, 3)
+    assert "is in the way" in result.stdout
+
+
+def test_segment_a_tree_with_a_bad_file(footage):
+    Path("footage/yard/b.mp4").write_text("not a film")
+    for note in ("", "4 job(s) had been done"):
+        result = moseg_command("segment", footage, "--masks", "masks", "--mot", "tracks.csv")
+        assert (result.returncode, result.stdout.splitlines()[0]) == (3, "200 frames in 4 of 5 videos")
+        assert "footage/yard/b.mp4: lost everything (not a video" in result.stderr and note in result.stderr
+    for name in NAMES:
+        masks = [mask for mask in read_images(Path("masks", name)) if mask is not None]
+        assert np.array_equal(masks, [frame.mask for frame in moseg.segment(footage / name)])
+        assert Path("masks", name, "tracks.csv").read_text()
+    assert_refused(moseg_command("segment", footage, "--overlay", "a/b.mp4"), "a/b.mp4", "several videos")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_kill_at_any_moment_loses_nothing_finished(footage, seed):
+    command = [sys.executable, "-m", "moseg", "segment", footage, "--workers=2", "--masks"]
+    with subprocess.Popen([*command, "out"], start_new_session=True, stderr=subprocess.DEVNULL) as process:
+        while len(stamps("out")) < seed or not list(Path("out").glob("**/.unfinished-*/bin*")):
+            with suppress(FileNotFoundError):
+                assert process.poll() is None
+        time.sleep(np.random.default_rng(seed).uniform(0, 0.1))
+        os.killpg(process.pid, signal.SIGKILL)
+    finished = {file: stamp for file, stamp in stamps("out").items() if ".unfinished" not in str(file)}
+    assert all(len(list(folder.glob("bin*"))) == 50 for folder in Path("out").rglob("a.m??"))
+    for out in ("out", "clean"):
+        subprocess.run([*command, out], check=True)
+    assert contents("out") == contents("clean")
+    assert finished.items() <= stamps("out").items()
+
+
+def test_workers_end_with_their_parent():
+    code = "import os, time; from moseg.jobs import *\n"
+    code += "def job(n): print(os.getpid(), flush=True); time.sleep(60)\n"
+    code += "list(run_jobs(job, range(2), 2, Workforce(2)))"
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as parent:
+        assert len({parent.stdout.readline(), parent.stdout.readline()}) == 2
+        parent.kill()
+        parent.communicate(timeout=20)  # the pipe ends only when the workers have
+
+
+def test_a_job_that_kills_its_worker_stops_no_other():
+    def job(number):
+        if number == 1 or (number == 2 and not Path("tried").exists()):
+            Path("tried" if number == 2 else "other").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return 6 // number
+
+    outcomes = [str(outcome) for _, outcome in run_jobs(job, range(4), 4, Workforce(2))]
+    assert outcomes[0].startswith("ZeroDivisionError")
+    assert outcomes[1:] == ["its worker died 3 times", "3", "2"]
+
+
+def as_a_user(*arguments, **options):
+    """Root writes anywhere, unless it gives up that right."""
+    drop = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    command = [*drop, sys.executable, "-m", "moseg", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+@pytest.mark.parametrize("fault", ["full", "read-only"])
+def test_a_disk_that_takes_no_more(footage, fault):
+    shutil.move("footage/yard", "later")
+    assert moseg_command("scan", footage, "--out", "out").returncode == 0
+    before = contents("out")
+    shutil.move("later", "footage/yard")
+    Path("out/clips/yard").mkdir(0o555 if fault == "read-only" else 0o755)
+    limit = 3000 if fault == "full" else resource.RLIM_INFINITY
+    result = as_a_user(
+        "scan",
+        footage,
+        "--out",
+        "out",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert_refused(result, "yard", "cannot be written")
+    assert {name: data for name, data in contents("out").items() if ".unfinished" not in name} == before
+    Path("out/clips/yard").chmod(0o755)
+    assert "2 job(s) had been done" in moseg_command("scan", footage, "--out", "out").stderr
+    assert len(stored()["events"]) == 4
+
+
+def test_a_folder_that_cannot_be_read_is_named(footage):
+    Path("footage/yard").chmod(0)
+    result = as_a_user("scan", footage, "--json")
+    Path("footage/yard").chmod(0o755)
+    found = json.loads(result.stdout)
+    assert (result.returncode, len(found["events"]), [u["source"] for u in found["unread"]]) == (
+        3,
+        2,
+        ["footage/yard"],
+    )
+
+
+def test_a_worker_that_cannot_see_the_results_says_so():
+    slot = Shelf(Path("out"), False).slot(Path("a"), [], {})
+    shutil.rmtree("out")
+    with pytest.raises(OutputError, match="every node must see it"):
+        slot.fill(lambda _: {})
+
+
+def test_the_model_loads_once_for_a_worker(footage, monkeypatch):
+    loads, load = [], Tools.of
+    monkeypatch.setattr(Tools, "of", staticmethod(lambda settings: loads.append(1) or load(settings)))
+    for name in NAMES:
+        scan_job.scan_job(scan_job.ScanJob((name,), (footage / name).parent, moseg.scanning.ScanSettings()))
+    assert len(loads) == 1
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_split_file_has_the_events_of_one_pass(seed):
+    rng = np.random.default_rng(seed)
+    # Across a seam, just before one, just after one, and two that only their nearness across it joins.
+    spans = np.array(
+        [(14, 16.5), (22, 23), (28.5, 29.7), (35, 35.5), (43, 44.4), (45.5, 47), (55, 56)]
+    ) + rng.uniform(-0.3, 0.3)
+    path = write_video(Path("a.mp4"), crossings(60, spans, 10), rate=10, options={"g": "20"})
+    whole, split = moseg.scan(path), moseg.scan(path, split=15, clips="clips")
+    assert len(whole) == 6
+    assert spans_of(split) == pytest.approx(spans_of(whole), abs=0.35)
+    assert (split.scanned, split.unread) == (whole.scanned, [])
+    assert len(list(Path("clips").iterdir())) == 5 and all(event.clips for event in split)
+
+
+def test_a_car_that_parks_before_a_seam():
+    path = write_video(
+        Path("a.mp4"), film(45, [Car(-250, 290, 100, (170, 90, 40), 1.2, 5)], rate=5)[0], rate=5
+    )
+    whole = moseg.scan(path, absorb=30)
+    assert whole[0].end > 32
+    assert spans_of(moseg.scan(path, absorb=30, split=15)) == pytest.approx(spans_of(whole), abs=0.5)
+
+
+@pytest.mark.filterwarnings("ignore::moseg.DamageWarning")
+def test_damage_in_a_split_file():
+    path = write_video(Path("a.mkv"), crossings(60, [(5, 6)], 10), rate=10, options={"g": "10"})
+    wipe(path, 0.25, 0.03)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    whole, split = moseg.scan(path), moseg.scan(path, split=15)
+    assert len(split) == len(whole) == 1
+    assert spans_of(split.unread) == pytest.approx(spans_of(whole.unread), abs=0.2)
+    assert split.unread[-1].end == pytest.approx(60, abs=0.2)
+
+
+@pytest.mark.parametrize("device", ["torch", "cuda"])
+def test_videos_share_batches_and_agree_with_the_cpu(footage, device, monkeypatch):
+    if device == "cuda" and not pytest.importorskip("torch").cuda.is_available():
+        assert_refused(moseg_command("scan", footage, "--device", "cuda"), "no GPU")
+        return
+    sizes, run = [], Batcher._run
+    monkeypatch.setattr(Batcher, "_run", lambda self, batch: sizes.append(len(batch)) or run(self, batch))
+    assert spans_of(moseg.scan(footage, device=device, workers=1)) == pytest.approx(
+        spans_of(moseg.scan(footage)), abs=0.11
+    )
+    assert max(sizes) > 1
+    ours, theirs = ([f.mask for f in moseg.segment(footage / NAMES[0], device=d)] for d in (device, "cpu"))
+    assert f_measure(ours, theirs) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("place", "camera", "day", "clock"),
+    [
+        ("door/2026-03-01/a.mp4", "door", "2026-03-01", ""),
+        ("2026/03/01/yard/left/a.mp4", "yard/left", "2026-03-01", ""),
+        ("ch01_20260301235950_20260302000950.mp4", "ch01", "2026-03-02", "00:00:10"),
+        ("gate/2026-03-01 12.30.05.mkv", "gate", "2026-03-01", "12:30:25"),
+        ("cam2/20260301/0815.ts", "cam2", "2026-03-01", "08:15:20"),
+        ("cam2/20260231.mp4", "cam2", "", ""),
+    ],
+)
+def test_camera_and_day(place, camera, day, clock):
+    assert Whereabouts.of(place, Path(place), None, False).at(20) == {
+        "camera": camera,
+        "day": day,
+        "clock": clock,
+    }
+
+
+def test_the_report_is_by_camera_and_day(footage, tab):
+    Path("footage/door/2026-03-02/b.mp4").write_text("not a film")
+    for name in NAMES[2:]:
+        os.utime(footage / name, (time.mktime((2026, 3, 2, 12, 0, 0, 0, 0, -1)),) * 2)
+    assert moseg_command("scan", footage, "--out", "out").returncode == 3
+    tab.goto(Path("out/report.html").resolve().as_uri())
+    rows = [row.split() for row in tab.locator("#calendar tr").all_inner_texts()]
+    assert rows == [["All", "!", "2026-03-01", "2026-03-02"], ["door", "1", "1", "!"], ["yard", "2"]]
+    tab.locator("#calendar button").last.click()
+    assert tab.locator(".source b").all_inner_texts() == [f"footage/{name}" for name in NAMES[2:]]
+    assert (tab.locator(".event").count(), tab.inner_text("#unread")) == (2, "")

@@ -1,0 +1,315 @@
+"""GraphIMOS: its features, graph and network, its proposers, and its training."""
+
+import csv
+import json
+from pathlib import Path
+
+import cv2
+import matplotlib.cbook
+import numpy as np
+import pytest
+import torch
+from footage import assert_refused, f_measure, moseg_command, write_images, write_labelled, write_video
+from torch_geometric import nn as geometric
+from torch_geometric.data import Batch, Data
+
+import moseg
+from moseg.methods.base import Settings
+from moseg.methods.graphimos import cache, features, graph, proposals
+from moseg.methods.graphimos.backdrop import FRAMES, Backdrop
+from moseg.methods.graphimos.instances import Instances, union
+from moseg.methods.graphimos.network import LAYERS, NETWORKS, SHIPPED, Classifier, Design, PairNorm
+from moseg.methods.graphimos.nodes import Describer
+from moseg.methods.graphimos.proposals.detr_sam import DetrSam
+from moseg.training.graphimos import run
+from moseg.training.graphimos.fitting import Schedule
+from moseg.training.graphimos.folds import FOLD_OF
+from moseg.training.graphimos.nodes import UNLABELLED, label_nodes
+
+
+def texture(seed, size=(320, 256)):
+    noise = np.random.default_rng(seed).integers(256, size=(size[1] // 8, size[0] // 8), dtype=np.uint8)
+    return cv2.resize(noise, size, interpolation=cv2.INTER_CUBIC)
+
+
+def box_masks(*boxes):
+    return np.array([cv2.rectangle(np.zeros((256, 320), np.uint8), box, 1, -1) for box in boxes], bool)
+
+
+def test_flow():
+    across, down = features.flow(np.roll(texture(0), (-1, 2), (0, 1)), texture(0))
+    assert (np.median(across), np.median(down)) == pytest.approx((2, -1), abs=0.3)
+
+
+def test_patterns_are_the_59_uniform_ones():
+    assert np.bincount(features.UNIFORM).tolist() == [1] * 58 + [198]
+    peak, edge, star = (
+        [[0, 0, 0], [0, 9, 0], [0, 0, 0]],
+        [[9, 9, 9], [0, 5, 0], [0, 0, 0]],
+        [[9, 0, 9], [0, 5, 0], [9, 0, 9]],
+    )
+    bins = [features.patterns(np.array(patch, np.uint8))[1, 1] for patch in (peak, edge, star)]
+    assert bins == [0, features.UNIFORM[0b111], 58]
+
+
+def test_a_nodes_features_are_its_own():
+    masks, images = box_masks((20, 30, 40, 50), (200, 100, 90, 60)), [texture(seed) for seed in range(3)]
+    both = features.describe(masks, *images)
+    assert both.shape == (2, 853)
+    assert both[1] == pytest.approx(features.describe(masks[1:], *images)[0], abs=0.01)
+    brighter = 1 - np.histogram(images[0][masks[0]], 127, (0, 256))[0].cumsum() / 2000
+    assert both[0, 109 + 59 : 109 + 186] == pytest.approx(brighter * 0.5 / 127**0.5, abs=1e-6)
+
+
+def test_the_median_spans_a_long_video_with_few_frames():
+    backdrop = Backdrop([np.zeros((1, 1), np.uint8)])
+    for time in np.arange(0, 250, 0.04):
+        if backdrop.is_due(time, 100):
+            backdrop.add(np.full((1, 1), time, np.uint8), time, 100)
+        assert len(backdrop.frames) <= FRAMES
+    assert backdrop.median()[0, 0] == pytest.approx(200, abs=5)
+
+
+def test_the_labelling_rule():
+    truth = np.zeros((256, 320), np.uint8)
+    truth[:100, :100], truth[200:] = 255, 85
+    cases = {
+        (0, 0, 190, 190): 1,  # overlap 0.28
+        (70, 0, 60, 30): 1,  # overlap 0.08, share 0.5
+        (80, 0, 60, 40): 0,  # overlap 0.07, share 0.33
+        (0, 0, 16, 16): 1,  # overlap 0.026, share 1
+        (0, 0, 10, 10): 0,
+        (200, 0, 50, 50): 0,
+        (0, 195, 50, 50): UNLABELLED,
+    }
+    assert label_nodes(box_masks(*cases), truth).tolist() == list(cases.values())
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 41, 90])
+def test_the_graph_is_the_papers(count):
+    points = np.random.default_rng(count).normal(size=(count, 5)).astype(np.float32)
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    near = np.zeros((count, count), bool)
+    np.put_along_axis(near, distances.argsort(1)[:, 1:41], True, 1)
+    sigma = distances[near].mean() if count > 1 else 1
+    weights = np.exp(-(distances**2) / sigma**2) * (near | near.T) + np.eye(count)
+    expected = weights / np.sqrt(np.outer(weights.sum(1), weights.sum(1)))
+    assert graph.connect(points).adjacency.to_dense().numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_equal_nodes():
+    adjacency = graph.connect(np.ones((60, 4), np.float32)).adjacency.to_dense()
+    assert adjacency.isfinite().all() and ((adjacency > 0).sum(1) > 40).all()
+
+
+def test_a_large_graph_finds_nearly_the_same_neighbours(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(6000, 4)).astype(np.float32)
+    exact = graph.nearest(points, 40)[1]
+    monkeypatch.setattr(graph, "EXACT", 1000)
+    assert np.mean([np.isin(a, b) for a, b in zip(exact, graph.nearest(points, 40)[1], strict=True)]) > 0.95
+
+
+def test_the_papers_layers():
+    kinds = [type(module) for module in Classifier(Design()).modules()]
+    assert [kinds.count(kind) for kind in (geometric.GCNConv, torch.nn.Linear, PairNorm)] == [2, 3, 4]
+    x = torch.randn(9, 16)
+    torch.testing.assert_close(PairNorm(16)(x), geometric.PairNorm(scale=4)(x), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "design", [Design(name) for name in NETWORKS] + [Design(layer=name) for name in LAYERS]
+)
+def test_graphs_in_a_batch_do_not_mix(design):
+    network, graphs = Classifier(design).eval(), []
+    for count in (5, 60):
+        x = torch.rand(count, features.WIDTH)
+        graphs.append(Data(x=x, adj_t=graph.connect(x.numpy()).adjacency))
+    batch = Batch.from_data_list(graphs)
+    together = network(batch.x, batch.adj_t)
+    torch.testing.assert_close(together, torch.cat([network(each.x, each.adj_t) for each in graphs]))
+    network.write(Path("a"))
+    torch.testing.assert_close(Classifier.read(Path("a"))(batch.x, batch.adj_t), together)
+
+
+@pytest.mark.parametrize("moves", [[False], [True], [False] * 5, [True] * 5, [True, False, False, False]])
+def test_a_few_nodes_get_the_right_answer(moves):
+    background = texture(0) // 2 + 40
+    now, before = background.copy(), background.copy()
+    for index in np.flatnonzero(moves):
+        thing = cv2.resize(texture(index + 1), (40, 60))
+        now[100:160, 60 * index + 10 :][:, :40], before[100:160, 60 * index + 7 :][:, :40] = thing, thing
+    nodes = features.describe(
+        box_masks(*[(60 * i + 10, 100, 40, 60) for i in range(len(moves))]), now, before, background
+    )
+    assert (Classifier.read(SHIPPED).chances(nodes) > 0.5).tolist() == moves
+
+
+@pytest.mark.parametrize("size", [(320, 256), (131, 97), (1920, 1080)])
+def test_instances_at_a_frames_size(size):
+    masks = box_masks((0, 0, 64, 64), (200, 150, 120, 106))
+    found = Instances.unpacked(Instances.of(masks, ["car", "dog"], np.ones(2)).packed())
+    things = found.things(np.array([0.2, 0.9]), size)
+    assert [(t.class_name, t.moving) for t in things] == [("car", False), ("dog", True)]
+    assert f_measure(union(things, size), cv2.resize(masks[1] * np.uint8(255), size) > 127) > 0.99
+
+
+def portraits(places):
+    """A real photo of a person, which matplotlib ships: one stands at the right, and one is at each place."""
+    photo = cv2.resize(cv2.imread(matplotlib.cbook.get_sample_data("grace_hopper.jpg", False)), (120, 140))
+    for left in places:
+        frame = cv2.cvtColor(texture(0, (480, 160)) // 8 + 150, cv2.COLOR_GRAY2BGR)
+        for at in (350, left):
+            if at is not None:
+                frame[20:, at : at + 120] = photo
+        yield frame
+
+
+@pytest.fixture
+def detections(monkeypatch):
+    seen, detect = [], DetrSam.detect
+    monkeypatch.setattr(DetrSam, "detect", lambda *arguments: seen.append(1) or detect(*arguments))
+    return seen
+
+
+def test_objects_have_a_class_and_move_or_not_and_a_rerun_is_cached(detections):
+    folder = write_images(Path("frames"), portraits([None, 10, 170]))
+    frames = list(moseg.segment(folder, method="graphimos", fps=5))
+    found = frames[-1].objects
+    people = found.class_name == "person"
+    assert found.moving[people][np.argsort(found.xyxy[people, 0])].tolist() == [True, False]
+    assert frames[-1].mask[120:, 200:260].mean() > 200 and not frames[-1].mask[:, 340:].any()
+    assert not frames[0].mask.any()
+    again = list(moseg.segment(folder, method="graphimos", fps=5))
+    assert len(detections) == 3
+    assert np.array_equal(again[-1].mask, frames[-1].mask)
+
+
+def test_one_frame_holds_only_static_objects():
+    write_images(Path("frames"), portraits([None]))
+    result = moseg_command("segment", "frames", "--method", "graphimos", "--coco", "a.json", "--mot", "a.csv")
+    assert (result.returncode, result.stderr) == (0, "")
+    coco = json.loads(Path("a.json").read_text())
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    assert {(names[note["category_id"]], note["moving"]) for note in coco["annotations"]} == {
+        ("person", False)
+    }
+    assert Path("a.csv").read_text() == ""
+
+
+def test_scan_labels_events_and_keeps_chosen_classes(detections):
+    path = write_video(
+        Path("a.mp4"), list(portraits([None] * 30 + list(range(0, 200, 20)) + [None] * 30)), rate=10
+    )
+    assert [event.classes for event in moseg.scan(path, method="graphimos", classes="person,dog")] == [
+        ["person"]
+    ]
+    assert len(detections) <= 2
+    # The person who stands there is no reason to keep an event.
+    frames = list(portraits([None] * 70))
+    for index in range(10):
+        cv2.rectangle(frames[30 + index], (20 * index, 60, 60, 60), (30, 40, 200), -1)
+    write_video(path, frames, rate=10)
+    assert len(moseg.scan(path)) == 1
+    assert list(moseg.scan(path, classes=["person"], clips="clips")) == []
+    assert [file.name for file in Path("clips").iterdir()] == [".moseg"]
+
+
+def test_bad_settings(video):
+    with pytest.raises(moseg.MosegError, match="'unicorn' is unknown"):
+        moseg.scan(video, classes="person, Unicorn")
+    with pytest.raises(moseg.MosegError, match="knows no classes"):
+        moseg.scan(video, label=True, proposals="scene")
+    assert_refused(moseg_command("segment", video, "--proposals", "scene"), "no such setting")
+
+
+def test_mask_rcnn_runs_from_torchvisions_file(monkeypatch):
+    """The weights are random, and biased toward one class; the loading and the rest are real."""
+    from torchvision.models.detection import maskrcnn_resnet50_fpn
+
+    from moseg.methods.graphimos.proposals import mask_rcnn
+
+    torch.manual_seed(0)
+    state = maskrcnn_resnet50_fpn(weights=None, weights_backbone=None).state_dict()
+    state = {
+        k: v * (0.3 if k.endswith("bn3.weight") else 1) for k, v in state.items() if "num_batches" not in k
+    }
+    for head in ("box_predictor.cls_score", "box_predictor.bbox_pred", "mask_predictor.mask_fcn_logits"):
+        state[f"roi_heads.{head}.weight"] *= 0
+    for head in ("box_predictor.cls_score", "mask_predictor.mask_fcn_logits"):
+        state[f"roi_heads.{head}.bias"][mask_rcnn.NAMES.index("dog")] = 20
+    monkeypatch.setenv("TORCH_HOME", "home")
+    Path("home/hub/checkpoints").mkdir(parents=True)
+    torch.save(state, file := Path("home/hub/checkpoints", mask_rcnn.WEIGHTS.url.rpartition("/")[2]))
+    found = proposals.create(Settings(proposals="mask-rcnn")).propose(next(portraits([0]))[:60], 0, None)
+    assert len(found) and set(found.classes) == {"dog"}
+    torch.save({"code": Path}, file)
+    with pytest.raises(moseg.MosegError, match="is damaged"):
+        proposals.create(Settings(proposals="mask-rcnn"))
+
+
+def test_the_cache_is_bounded_and_shrugs_off_damage(monkeypatch):
+    monkeypatch.setenv("MOSEG_CACHE", "cache")
+    monkeypatch.setattr(cache, "PER_FOLDER", 3)
+    for number in range(6):
+        cache.store(f"aa{number}", {"x": np.array(number)})
+    assert len(list(Path("cache/aa").iterdir())) == 3
+    key = max(Path("cache/aa").iterdir()).stem
+    assert cache.load(key)["x"] == int(key[2])
+    Path(f"cache/aa/{key}.npz").write_bytes(b"PK\x03\x04cut")
+    assert cache.load(key) is None
+
+
+@pytest.fixture
+def cdnet(clip):
+    """A video of each fold. Only what is left of the middle is labelled as moving."""
+    for number, name in enumerate(("highway", "traffic", "office", "fall")):
+        frames, truths = (part[number::4] for part in clip)
+        write_labelled(
+            Path("cdnet", "any", name),
+            frames,
+            [truth * (np.arange(320) < 200).view(np.uint8) for truth in truths],
+        )
+    return Path("cdnet")
+
+
+def test_the_folds_hold_all_of_cdnet():
+    assert len(FOLD_OF) == 53
+
+
+def test_training_resumes_from_the_cache(cdnet, monkeypatch):
+    described, describe = [], Describer.describe
+    monkeypatch.setattr(Describer, "describe", lambda *arguments: described.append(1) or describe(*arguments))
+    plan = run.Plan([cdnet], Schedule(epochs=40), ["scene"])
+
+    def kill(done, _):
+        if done == 20:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        run.train(plan, 0.2, Path("run"), False, kill)
+    weights, f = run.train(plan, 0.2, Path("run"), False, lambda *_: None)
+    assert (len(described), f > 0.9) == (60, True)
+    masks = [
+        frame.mask
+        for frame in moseg.segment(
+            cdnet / "any/fall/input", method="graphimos", proposals="scene", weights=weights
+        )
+    ]
+    assert np.mean(np.array(masks)[..., 230:]) < 0.1 * np.mean(np.array(masks)[..., :200])
+
+
+def test_the_four_experiments(cdnet):
+    options = "--method=graphimos", "--preset=paper", "--proposals=scene", "--epochs=15", "--frames=8"
+    result = moseg_command("train", cdnet, *options, "--quiet")
+    assert (result.returncode, result.stderr) == (0, "")
+    rows = {
+        (r["network"], r["test"]): r
+        for r in csv.DictReader(Path("runs/graphimos/experiments.csv").read_text().splitlines())
+    }
+    assert list(rows)[:5] == [("graphimos", test) for test in ("S4", "S2", "S1", "S3", "mean")]
+    assert {network for network, _ in rows} == {*NETWORKS, "all moving", "true labels"}
+    ceiling, floor = rows["true labels", "mean"], rows["all moving", "mean"]
+    assert float(ceiling["node_f"]) == 1 > float(floor["node_f"])
+    assert float(ceiling["pixel_f"]) > float(floor["pixel_f"])
+    with pytest.raises(moseg.MosegError, match="no video of CDnet's fold S1"):
+        run.experiment(run.Plan([cdnet / "any/fall"], Schedule()), Path("other"), False, print)

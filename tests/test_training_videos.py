@@ -1,0 +1,216 @@
+"""Training on labelled videos: what is chosen and shown, the presets, and several processes."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from footage import (
+    assert_refused,
+    moseg_command,
+    number_on,
+    numbered,
+    write_images,
+    write_labelled,
+    write_video,
+)
+from test_training import CPU, write_coco
+
+import moseg
+from moseg.data.frame_lists import read_frame_list, write_frame_list
+from moseg.data.labelled import find_videos
+from moseg.methods.mustan import weights
+from moseg.methods.scene.runtime import DEFAULT_WEIGHTS
+from moseg.training import run
+from moseg.training.material import IGNORED, Material, target_of
+from moseg.training.mustan import MustanTask, WindowBatches
+from moseg.training.recipes import Recipe
+from moseg.training.task import cross_entropy, tversky
+
+
+@pytest.fixture
+def door(clip):
+    """A camera whose owner wants the lower half ignored, which no shipped network does."""
+    truths = {number: clip[1][number - 1] * (np.arange(180) < 130)[:, None] for number in range(3, 61, 6)}
+    return write_labelled(Path("door"), clip[0], {n: truth.astype(np.uint8) for n, truth in truths.items()})
+
+
+def test_the_papers_recipe():
+    recipe = Recipe.of("mustan2", "paper")
+    assert (recipe.epochs, recipe.batch, recipe.rate, recipe.frames, recipe.aside) == (40, 8, 1e-4, 200, 0.1)
+    assert recipe.design().frame_size((720, 576)) == (480, 320)
+    write_labelled(Path("a"), numbered(210, (16, 12)), [np.zeros((12, 16), np.uint8)] * 210)
+    material, task = Material([Path("a")], recipe), MustanTask(Recipe.of("unet", "paper"), None)
+    assert (len(material.examples), len(material.aside), material.steps) == (180, 20, 40 * 23)
+    task.plan(material)
+    assert [task.share_of_rate(step) for step in (0, 20 * 23 - 1, 20 * 23, 40 * 23 - 1)] == [1, 1, 0.1, 0.1]
+    assert type(task.configure_optimizers()["optimizer"]) is torch.optim.Adam
+
+
+def test_the_loss_ignores_unlabelled_pixels():
+    labels = np.array([[255, 255, 0, 50, 85, 170]], np.uint8)
+    target = torch.from_numpy(target_of(labels, (6, 1)))[None]
+    assert target.tolist() == [[[1, 1, 0, 0, IGNORED, IGNORED]]]
+    for unlabelled in (-30.0, 30.0):
+        logits = torch.tensor([[[30, -30, 30, 30, unlabelled, unlabelled]]])
+        assert tversky(logits, target, 0.7, 0).item() == pytest.approx(1 - 1 / (1 + 0.3 * 2 + 0.7 * 1))
+        assert cross_entropy(logits, target).item() == pytest.approx(90 / 4)
+
+
+def test_windows_stay_in_their_video_and_an_epoch_shows_each_frame_once():
+    frames, blank = numbered(140), np.zeros((96, 128), np.uint8)
+    write_labelled(Path("set/a"), frames[:40], [blank] * 40)
+    Path("set/b").mkdir()
+    write_video(Path("set/b/input.mp4"), frames[100:])
+    write_images(Path("set/b/groundtruth"), [blank] * 40)
+    recipe = Recipe.of("mustan2", "paper", frames=10, aside=0.2, spacing=0.2, batch=4)
+    material = Material([Path("set")], recipe)
+    Path("scratch").mkdir()
+    batches, windows = WindowBatches(material, recipe, recipe.design(), Path("scratch")), []
+    for step in range(material.epoch):
+        images, indices, _ = batches[step]
+        windows += [[number_on(images[index].numpy()) for index in row] for row in indices]
+    firsts = {"a": 0, "b": 100}
+    assert sorted(w[0] for w in windows) == [firsts[f.video.name] + place for f, place in material.examples]
+    assert not {(f, place) for f, place in material.aside} & set(material.examples)
+    for now, *earlier in windows:
+        assert {number // 100 for number in earlier} == {now // 100}
+        assert now % 100 < 10 or earlier == pytest.approx([now - 5, now - 10], abs=1)
+
+
+@pytest.mark.parametrize("method", ["scene", "mustan2"])
+def test_tuning_to_a_camera(door, method):
+    result = moseg_command(
+        "train", door, "--method", method, "--preset", "tune", "--steps", 50, "--rate", 0.004, "--batch", 2
+    )
+    assert result.returncode == 0, result.stderr
+    before, after = (float(line.split()[-1]) for line in result.stdout.splitlines()[-2:])
+    assert after > before + 0.05
+    place, aside = result.stdout.split()[1], f"runs/{method}/aside.csv"
+    again = moseg_command("evaluate", door, "--method", method, "--weights", place, "--frames", aside)
+    assert float(again.stdout.split()[-1]) == after
+
+
+def test_the_papers_size_trains_on_a_mix_in_half_precision(door, monkeypatch):
+    for module in ("moseg.methods.mustan.design", "moseg.training.mustan"):
+        monkeypatch.setattr(f"{module}.PAPER_FRAME", (64, 32))  # bfloat16 is slow where it is emulated
+    recipe, hardware = (
+        Recipe.of("mustan2", "paper", steps=1, batch=2),
+        run.Hardware("cpu", workers=0, precision="bf16"),
+    )
+    outcome = run.train([door, write_coco(Path("coco"))], Path("run"), recipe, hardware)
+    network = weights.read(outcome.weights, "mustan2")
+    first, second, _ = (encoder[0].conv1.weight for encoder in network.encoders)
+    assert 0 < (first - second).abs().max() < 1e-3  # both began as ImageNet's, and each has learnt
+
+
+def test_two_processes_learn_what_one_does(door):
+    """Norms are frozen in tuning, so splitting a batch changes next to nothing."""
+    recipe = Recipe.of("mustan2", "tune", steps=3, batch=2, aside=0)
+    one = weights.read(run.train([door], Path("one"), recipe, CPU).weights, "mustan2")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(spare.getsockname()[1])}
+    command = [sys.executable, "-m", "moseg", "train", door, "--method", "mustan2", "--preset", "tune"]
+    command += ["--steps=3", "--batch=2", "--aside=0", "--device=cpu", "--workers=0", "--out=two"]
+    env = os.environ | address | {"GLOO_SOCKET_IFNAME": "lo"}
+    nodes = [subprocess.Popen([*command, "--nodes=2"], env=env | {"NODE_RANK": rank}) for rank in "01"]
+    assert [node.wait(200) for node in nodes] == [0, 0]
+    start, two = (
+        weights.read(path, "mustan2")
+        for path in (weights.shipped("mustan2"), Path("two/mustan2.safetensors"))
+    )
+    start, one, two = (
+        torch.cat([p.flatten() for p in network.parameters()]) for network in (start, one, two)
+    )
+    assert (two - one).norm() < 0.05 * (one - start).norm()
+
+
+def test_two_devices():
+    result = moseg_command(
+        "train", write_coco(Path("coco")), "--steps=2", "--batch=2", "--devices=2", "--device=cpu"
+    )
+    assert (result.returncode, result.stdout.count("weights:")) == (0, 1), result.stderr
+    moseg.Segmenter(weights="runs/scene/scene.onnx")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "options", "cause"),
+    [
+        (lambda: Path("door/groundtruth").rename("door/masks"), {}, "door: has no groundtruth"),
+        (
+            lambda: write_images(Path("door/groundtruth"), numbered(1), "gt{:06d}.png", 99),
+            {},
+            "matches none of the frames",
+        ),
+        (
+            lambda: write_images(Path("door/groundtruth"), numbered(1), "gt{:06d}.png", 57),
+            {},
+            "is 320x180, but its ground truth is 128x96",
+        ),
+        (lambda: Path("list").write_text("door,4"), {"frame_list": Path("list")}, "no labels for frame 4"),
+        (lambda: None, {"start": weights.shipped("unet")}, "holds weights for unet"),
+        (lambda: None, {"start": DEFAULT_WEIGHTS}, "not the mustan2.safetensors"),
+        (
+            lambda: Path("cut").write_bytes(weights.shipped("mustan2").read_bytes()[:9999]),
+            {"start": Path("cut")},
+            "damaged",
+        ),
+        (lambda: None, {"resume": True}, "no checkpoint to resume"),
+    ],
+)
+def test_mistakes_are_told_before_training(door, spoil, options, cause):
+    spoil()
+    with pytest.raises(moseg.MosegError, match=cause):
+        run.train([door], Path("run"), Recipe.of("mustan2", "tune"), CPU, **options)
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--method knn", "cannot be trained"),
+        ("--method unet --window 3", "sees one frame"),
+        ("--method mustan1 --spacing 0", "spacing"),
+        ("--preset paper", "scene: has no paper preset"),
+        ("--layer gat", "does not apply to scene"),
+        ("--method graphimos --steps 5", "does not apply to graphimos"),
+    ],
+)
+def test_bad_options(options, cause):
+    assert_refused(moseg_command("train", ".", *options.split()), cause)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "door,3\ndoor,9",
+        '\ufeffVideo,Frame\r\n"door", 003\r\n,\r\ndoor,9,\r\n',
+        "door;3\ndoor;9\n",
+        "door\t3\ndoor\t9",
+    ],
+)
+def test_frame_lists_as_people_save_them(door, text):
+    Path("list.csv").write_bytes(text.encode())
+    chosen = read_frame_list(Path("list.csv"), videos := find_videos(door))
+    assert chosen == {videos[0]: {2, 8}}
+    write_frame_list(Path("again.csv"), chosen)
+    assert read_frame_list(Path("again.csv"), videos) == chosen
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "lists no frames"),
+        ("gate,3", "line 1: no video"),
+        ("\ndoor,61", "line 2: door has no frame 61"),
+        ("door 3", "line 1: must be"),
+    ],
+)
+def test_bad_frame_lists(door, text, cause):
+    Path("list.csv").write_text(text)
+    with pytest.raises(moseg.MosegError, match=cause):
+        read_frame_list(Path("list.csv"), find_videos(door))

@@ -1,5 +1,6 @@
 """One sequence on disk, in CDnet's layout. Its folder has a hidden name until it is whole."""
 
+import gc
 import itertools
 import json
 import os
@@ -47,6 +48,7 @@ def write_sequence(shot: Shot, root: Path, on_frame: Callable[[], object] = lamb
         return scratch.rename(folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        gc.collect()  # the people refer to each other, so their textures would pile up between collections
 
 
 def frame_file(folder: Path, part: str, number: int) -> Path:

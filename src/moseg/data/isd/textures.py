@@ -18,7 +18,7 @@ ROWS, COLUMNS = np.mgrid[:SIDE, :SIDE] / SIDE
 
 
 def pick(rng: Generator, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def colour(
@@ -77,7 +77,7 @@ def wood(rng: Generator, boards: bool = False, lightness: float | None = None) -
 
 def cloth(rng: Generator, tint: Array, patterned: float = 0.35) -> Array:
     """Cloth with folds, which is striped, checked or printed with the probability `patterned`."""
-    count = rng.integers(14, 45)
+    count = int(rng.integers(14, 45))
     stripes, bars = (ROWS * count % 1 < 0.4) * 1.0, (COLUMNS * count % 1 < 0.4) * 1.0
     pattern = pick(rng, [stripes, (stripes + bars) / 2, noise(rng, 2 * count) > 0.5])
     share = (rng.random() < patterned) * rng.uniform(0.3, 0.9) * pattern[..., None]

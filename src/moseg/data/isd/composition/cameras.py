@@ -29,11 +29,12 @@ class View:
     @property
     def axes(self) -> Array:
         """The rotation from the room's axes to the camera's."""
-        return (rotation(Z, self.pan) @ rotation(X, self.tilt - math.pi / 2) @ rotation(Z, self.roll)).T
+        turn: Array = rotation(Z, self.pan) @ rotation(X, self.tilt - math.pi / 2) @ rotation(Z, self.roll)
+        return turn.T
 
     @property
     def centre(self) -> Array:
-        return (np.array(self.size) - 1) / 2
+        return np.array([(side - 1) / 2 for side in self.size])
 
     def frames(self, points: Array, margin: float = 0) -> Array:
         """Return whether each point is in the picture, or within `margin` metres of being so."""

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from moseg.data.isd import meshes
 from moseg.data.isd.composition.body import BONES, INDEX, Body
-from moseg.data.isd.meshes import Array, Mesh, Triple, X
+from moseg.data.isd.meshes import Array, Mesh, Triple
 from moseg.data.isd.textures import COLUMNS, ROWS, cloth, colour, mottled, pick
 
 SPAN = np.array([1.1, 1.72])  # metres of the standard body that each half of the texture covers
@@ -95,11 +95,12 @@ def _texture(body: Body, cut: Cut, rng: Generator, uniform: Array | None) -> Arr
     skin = mottled(rng, DARK_SKIN + (LIGHT_SKIN - DARK_SKIN) * rng.random() ** 0.6)
     hair = mottled(rng, np.full(3, rng.uniform(0.5, 0.8)) if body.old else pick(rng, HAIR), 0.12)
     if uniform is None:
-        top = cloth(rng, colour(rng, pick(rng, [(0, 0.15), (0.3, 0.85)]), (0.12, 0.95)))
+        top = _unlike(skin, cloth(rng, colour(rng, pick(rng, [(0, 0.15), (0.3, 0.85)]), (0.12, 0.95))))
         bottom = cloth(rng, colour(rng), 0.5) if cut.skirt else cloth(rng, np.array(pick(rng, TROUSERS)), 0)
     else:
         top = bottom = cloth(rng, uniform, 0)
-    shoes, spare, shirt = pick(rng, SHOES), colour(rng, value=(0.15, 0.7)), colour(rng, (0, 0.4), (0.6, 1))
+    shoes, spare = pick(rng, SHOES), colour(rng, value=(0.15, 0.7))
+    shirt = _unlike(skin, colour(rng, (0, 0.4), (0.6, 1)))
     halves = []
     for front in (True, False):
         image = skin.copy()
@@ -121,6 +122,12 @@ def _texture(body: Body, cut: Cut, rng: Generator, uniform: Array | None) -> Arr
         image[(x > 0.4) & (z < 0.6)] = spare
         halves.append(image)
     return cv2.hconcat(halves)
+
+
+def _unlike(skin: Array, fabric: Array) -> Array:
+    """Turn cloth blue if it would pass for bare skin."""
+    a, b = (meshes.unit(image.reshape(-1, 3).mean(0)) for image in (skin, fabric))
+    return fabric[..., ::-1] if np.linalg.norm(a - b) < 0.1 else fabric
 
 
 def _covered(body: Body, cut: Cut, rng: Generator) -> tuple[Mesh, Array]:
@@ -192,7 +199,7 @@ def _extras(body: Body, rng: Generator, plain: bool) -> list[tuple[Mesh, Array]]
     """Long hair, a bun, a cap and a rucksack, for some."""
     skull = body.vertices[body.pattern[:, 2] > 1.55]
     head = (skull.min(0) + skull.max(0)) / 2
-    back = body.vertices[(abs(body.pattern[:, 2] - 1.25) < 0.08) & (abs(body.pattern[:, X]) < 0.1)]
+    back = body.vertices[(abs(body.pattern[:, 2] - 1.25) < 0.08) & (abs(body.pattern[:, 0]) < 0.1)]
     shoulders = np.array([0, back[:, 1].min(), back[:, 2].mean()])
     style, capped = rng.random(), rng.random() < 0.12
     fall = rng.uniform(0.13, 0.19)

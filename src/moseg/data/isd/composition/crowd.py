@@ -74,10 +74,8 @@ class Person:
         body = random_body(rng, children=0.1 if room.uniform is None else 0)
         uniform = room.uniform if rng.random() < 0.8 else None
         self.actors: list[Actor] = [clothing.dress(body, rng, uniform)]
-        self._gait, self._pace = (
-            Gait(body, rng),
-            rng.uniform(0.95, 1.5) * (0.8 if body.old or body.child else 1),
-        )
+        self._gait = Gait(body, rng)
+        self._pace = rng.uniform(0.95, 1.5) * (0.8 if body.old or body.child else 1)
         self.stance, self.present, self.doing = Stance(), False, "away"
         self.seat: Seat | None = None
         self.left_at: Place | None = None  # where they stood to put the bag down
@@ -91,7 +89,7 @@ class Person:
 
     def poses(self) -> list[Pose | None]:
         if not self.present:
-            return [None, self._bag][: len(self.actors)]
+            return [None, self._bag] if len(self.actors) > 1 else [None]
         pose = self._gait.pose(self.stance, self._crowd.time)
         return [pose, self._bag or self._held(pose)] if len(self.actors) > 1 else [pose]
 
@@ -172,8 +170,9 @@ class Person:
         """Return whether the goal was reached. Someone who is held up for long gives up."""
         stance, plan, crowd = self.stance, self._crowd.plan, self._crowd
         self.doing = "walking"
-        still = [p for other in self._others() for p in other.obstacles()[other.stance.speed > 0.2 :]]
-        route = plan.route(stance.point, goal, still + self.obstacles()[1:])
+        moving = [person.stance.point for person in crowd.people if person.stance.speed > 0.2]
+        obstacles = {point for person in crowd.people for point in person.obstacles()}
+        route = plan.route(stance.point, goal, obstacles - {stance.point, *moving})
         deadline = crowd.time + 2
         while abs(goal - stance.point) > (0.15 if halt else 0.4) and crowd.time < deadline:
             passed = min(range(min(len(route), 12)), key=lambda index: abs(route[index] - stance.point))
@@ -257,11 +256,8 @@ class Person:
             done = min((self._crowd.time - start) / seconds, 1)
             yield (1 - math.cos(math.pi * done)) / 2
 
-    def _others(self) -> list["Person"]:
-        return [other for other in self._crowd.people if other is not self]
-
     def _obstacles(self) -> list[complex]:
-        return [point for other in self._others() for point in other.obstacles()]
+        return [point for other in self._crowd.people if other is not self for point in other.obstacles()]
 
     def _room_at(self, point: complex) -> float:
         return min((abs(point - other) for other in self._obstacles()), default=math.inf)

@@ -13,6 +13,19 @@ from moseg.data.isd.meshes import Array, X, Y, Z, rotation, unit
 
 STANCE = 0.6  # the share of a stride for which a foot is down
 SEAT_REACH = 0.36  # from the feet back to the middle of the seat
+# At each share of a stride: the ankle's lift in metres, for a leg of 0.85 m, and the toes' rise in radians.
+STRIDE = np.array(
+    [
+        (0, 0.015, 0.3),  # the heel strikes
+        (0.09, 0, 0),
+        (0.33, 0, 0),
+        (0.48, 0.035, -0.22),
+        (STANCE, 0.115, -0.8),  # the toes leave
+        (0.69, 0.145, -0.9),
+        (0.87, 0.045, 0),
+        (1, 0.015, 0.3),
+    ]
+)
 LIMBS = {"thigh": "calf", "calf": "foot", "upperarm": "lowerarm", "lowerarm": "hand"}
 
 
@@ -112,13 +125,7 @@ class Gait:
             ahead = 0.43 - phase / STANCE
         else:
             ahead = -0.07 - math.cos(math.pi * (phase - STANCE) / (1 - STANCE)) / 2
-        lift = (
-            np.interp(phase, [0, 0.08, 0.33, 0.48, 0.6, 0.7, 0.87, 1], [15, 0, 0, 35, 115, 145, 45, 15])
-            / 1000
-        )
-        toes = np.interp(
-            phase, [0, 0.1, 0.33, 0.48, 0.6, 0.68, 0.87, 1], [0.3, 0, 0, -0.22, -0.8, -0.9, 0, 0.3]
-        )
+        lift, toes = (np.interp(phase, STRIDE[:, 0], STRIDE[:, column]) for column in (1, 2))
         return ahead * reach, float(lift) * vigour * self._leg / 0.85, float(toes) * vigour
 
     def _bend(self, ahead: float, down: float) -> tuple[float, float]:

@@ -15,7 +15,7 @@ def _ink(tint: ArrayLike) -> list[float]:
 
 def _canvas(tint: ArrayLike, width: int = SIDE, height: int = SIDE) -> Array:
     """OpenCV smooths lines, and draws text, only on bytes."""
-    return (np.clip(np.broadcast_to(tint, (height, width, 3)), 0, 1) * 255).astype(np.uint8, order="C")
+    return np.ascontiguousarray(np.clip(np.broadcast_to(tint, (height, width, 3)), 0, 1) * 255, np.uint8)
 
 
 def _write(image: Array, text: str, at: tuple[float, float], scale: float, tint: ArrayLike) -> None:

@@ -11,6 +11,6 @@ from moseg.cli.segment import DEMO
 from moseg.outputs.overlay import draw
 
 with moseg.segment(DEMO) as run:
-    frame = next(itertools.islice(run, 60, None))
+    frame = next(itertools.islice(run, 170, None))
     mask = cv2.cvtColor(frame.mask, cv2.COLOR_GRAY2BGR)
     cv2.imwrite(sys.argv[1], np.hstack([draw(frame.image, frame.mask), mask, run.background]))

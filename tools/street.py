@@ -1,16 +1,11 @@
 """Draws a street with traffic, walkers, shadows and a swaying tree, and knows what moves in it.
 
-The tests use it for footage with exact truth. Run as a script, it writes the bundled demo clip:
-
-    python tools/street.py src/moseg/demo
+The tests use it for footage with exact truth.
 """
 
-import sys
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
@@ -153,23 +148,3 @@ def render(time, cast=CAST, seed=0, width=WIDTH):
         paint(image, points, colour, thickness * mover.scale)
         paint(cover, points, 255, thickness * mover.scale)
     return image, cv2.threshold(cover, 127, 255, cv2.THRESH_BINARY)[1]
-
-
-def write_demo(folder, seconds=10, rate=25):
-    rng = np.random.default_rng(0)
-    with av.open(folder / "input.mp4", "w") as clip, av.open(folder / "groundtruth.mkv", "w") as truth:
-        size = {"width": WIDTH, "height": HEIGHT}
-        frames = clip.add_stream("libx264", rate, {"crf": "23", "preset": "slow"}, **size)
-        masks = truth.add_stream("ffv1", rate, pix_fmt="gray", **size)
-        for index in range(seconds * rate):
-            image, mask = render(index / rate)
-            cloud = 1 - 0.25 * np.exp(-(((np.arange(WIDTH) - (index / rate - 4) * 260) / 260) ** 2))
-            image = np.clip(image * cloud[:, None] + rng.normal(0, 2, image.shape), 0, 255).astype(np.uint8)
-            clip.mux(frames.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
-            truth.mux(masks.encode(av.VideoFrame.from_ndarray(mask, "gray")))
-        clip.mux(frames.encode())
-        truth.mux(masks.encode())
-
-
-if __name__ == "__main__":
-    write_demo(Path(sys.argv[1]))

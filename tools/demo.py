@@ -1,0 +1,30 @@
+"""Renders the bundled demo clip and its ground truth: python tools/demo.py src/moseg/demo"""
+
+import itertools
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import av
+
+from moseg.data.isd.composition import chances, compose
+from moseg.data.isd.rendering import render
+from moseg.data.isd.rendering.sensor import Sensor
+from moseg.data.isd.settings import Settings, Shot
+
+RATE, SIZE = 25, {"width": 640, "height": 360}
+SHOT = Shot("metro", "day", 3, 1, Settings(frames=250, fps=RATE, size=tuple(SIZE.values()), people=5))
+
+folder, sensor = Path(sys.argv[1]), Sensor(False, chances(SHOT, "sensor"))
+with (
+    av.open(folder / "input.mp4", "w") as clip,
+    av.open(folder / "groundtruth.mkv", "w") as truth,
+    closing(render(compose(SHOT), RATE)) as frames,
+):
+    images = clip.add_stream("libx264", RATE, {"crf": "24", "preset": "slow"}, **SIZE)
+    labels = truth.add_stream("ffv1", RATE, pix_fmt="gray", **SIZE)
+    for frame in itertools.islice(frames, SHOT.settings.frames):
+        clip.mux(images.encode(av.VideoFrame.from_ndarray(sensor.film(frame.image), "bgr24")))
+        truth.mux(labels.encode(av.VideoFrame.from_ndarray(frame.truth, "gray")))
+    clip.mux(images.encode())
+    truth.mux(labels.encode())

@@ -1,6 +1,11 @@
+import os
+
 import pytest
 from footage import program, street_clip, write_video
 from playwright.sync_api import sync_playwright
+
+# The tests run side by side, and thread pools that compete for cores are very slow.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

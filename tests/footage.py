@@ -6,6 +6,7 @@ import subprocess
 import sys
 from fractions import Fraction
 from functools import lru_cache
+from pathlib import Path
 
 import av
 import cv2
@@ -80,6 +81,11 @@ def write_labelled(folder, frames, truths):
 
 def read_images(folder):
     return [cv2.imread(str(file), cv2.IMREAD_UNCHANGED) for file in sorted(folder.iterdir())]
+
+
+def contents(folder):
+    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
 def street_clip(count, rate=25, start=1.0):

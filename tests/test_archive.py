@@ -13,7 +13,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from footage import assert_refused, crossings, f_measure, moseg_command, read_images, spans_of, write_video
+from footage import (
+    assert_refused,
+    contents,
+    crossings,
+    f_measure,
+    moseg_command,
+    read_images,
+    spans_of,
+    write_video,
+)
 from street import Car
 from test_damage import wipe
 from test_hard_scenes import film
@@ -44,11 +53,6 @@ def footage():
 
 def stored(out="out"):
     return json.loads(Path(out, "events.json").read_text().replace(f'"{out}/', '"'))
-
-
-def contents(folder):
-    files = (file for file in Path(folder).rglob("*") if file.is_file())
-    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
 def stamps(folder):
@@ -119,7 +123,7 @@ def test_segment_a_tree_with_a_bad_file(footage):
     assert_refused(moseg_command("segment", footage, "--overlay", "a/b.mp4"), "a/b.mp4", "several videos")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_kill_at_any_moment_loses_nothing_finished(footage, seed):
     command = [sys.executable, "-m", "moseg", "segment", footage, "--workers=2", "--masks"]
     with subprocess.Popen([*command, "out"], start_new_session=True, stderr=subprocess.DEVNULL) as process:

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from footage import assert_refused, crossings, moseg_command, write_video
-from test_archive import contents, footage, stored  # noqa: F401
+from footage import assert_refused, contents, crossings, moseg_command, write_video
+from test_archive import footage, stored  # noqa: F401
 
 
 def spare_port():

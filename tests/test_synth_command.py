@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import pytest
-from footage import assert_refused, moseg_command, read_images, write_images
+from footage import assert_refused, contents, moseg_command, read_images, write_images
 
 from moseg.data.isd.run import Run
 from moseg.data.isd.settings import Settings
@@ -24,10 +24,6 @@ DAY, NIGHT = (Path("out/house", f"house-{when}-s0-c01") for when in ("day", "nig
 
 def synth(*arguments, **options):
     return moseg_command("synth", "out", *TINY, *arguments, **options)
-
-
-def contents(root):
-    return {file.relative_to(root): file.read_bytes() for file in Path(root).rglob("*") if file.is_file()}
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from moseg.errors import MosegError, OutputError
+from moseg.errors import MosegError
+from moseg.jobs import check_shared
 from moseg.outputs import files
 from moseg.video.inputs import MARK
 
@@ -70,8 +71,7 @@ class Slot:
 
     def fill(self, make: Callable[[Path], Record]) -> Record:
         """Have `make` write into a folder, which then takes its place."""
-        if not (self.root / MANIFEST).is_file():
-            raise OutputError(f"{self.root}: is not there for a worker; every node must see it at that path")
+        check_shared(self.root / MANIFEST)
         if (result := self.finished()) is not None:  # by a worker that died before it could say so
             return result
         if (folder := self.root / self.place).exists():

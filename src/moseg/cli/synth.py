@@ -1,15 +1,15 @@
 """`moseg synth`."""
 
+import itertools
 import re
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from moseg.cli.common import Overwrite, Quiet, print_places, progress, tell
+from moseg.cli.common import Cluster, Overwrite, Quiet, Workers, print_places, progress, tell
 from moseg.data.isd.settings import CAMERAS, EFFECTS, LIGHTINGS, MAPS, PRESETS
 from moseg.errors import MosegError
 
@@ -35,9 +35,8 @@ def synth(
     people: Annotated[int | None, typer.Option(help="Who come and go.  [default: 4 to 11]")] = None,
     maps: Annotated[str | None, _list([*MAPS, "or none"], "all")] = None,
     effects: Annotated[str | None, _list(EFFECTS, "none")] = None,
-    workers: Annotated[
-        int | None, typer.Option(min=1, max=256, help="Processes that render.  [default: one a core]")
-    ] = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only tell the time and disk needed.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Keep whole sequences; render the rest.")] = False,
     overwrite: Overwrite = False,
@@ -65,27 +64,30 @@ def synth(
 
     from moseg.data.isd.run import SHEET, Run, in_bytes
     from moseg.data.isd.sheet import write_sheet
-    from moseg.data.isd.workers import Workers, cores
+    from moseg.data.isd.workers import estimate_all, write_all
+    from moseg.jobs import Workforce
+    from moseg.threads import cores
 
-    run = Run(out, settings, resume, overwrite)
+    run, force = Run(out, settings, resume, overwrite), Workforce(workers, cluster, isolated=True)
     count, plan = len(run.pending), "every sequence is already there"
-    workers, total = max(min(workers or cores(), count), 1), count * settings.frames
-    with closing(Workers(workers)) as pool:
-        if count:
-            cost = pool.estimate(run.pending)
-            run.check_space(cost.bytes)
-            plan = (
-                f"{total:,} frames in {count:,} sequence{'s' * (count > 1)}, {workers} at a time: "
-                f"about {_duration(cost.seconds)} and {in_bytes(cost.bytes)}"
-            )
-        if dry_run:
-            print(plan)
-            return
-        if not quiet:
-            tell(plan)
-        with run.claimed(), progress("rendering", total, "frames", quiet) as report:
-            pool.write(run.pending, out, report)
-            write_sheet(out / SHEET, settings.shots(), out)
+    at_once, total = min(workers or (1 if cluster else cores()), count), count * settings.frames
+    if count:
+        cost = estimate_all(run.pending, at_once, cluster)
+        run.check_space(cost.bytes)
+        pace = "for one core" if cluster and not workers else f"{at_once} at a time"
+        plan = (
+            f"{total:,} frames in {count:,} sequence{'s' * (count > 1)}, {pace}: "
+            f"about {_duration(cost.seconds)} and {in_bytes(cost.bytes)}"
+        )
+    if dry_run:
+        print(plan)
+        return
+    if not quiet:
+        tell(plan)
+    with run.claimed(), progress("rendering", count, "sequences", quiet) as report:
+        done = itertools.count(1)
+        write_all(run.pending, out, force, lambda: report(next(done)))
+        write_sheet(out / SHEET, settings.shots(), out)
     print_places({"sequences": out, "sheet": out / SHEET})
 
 

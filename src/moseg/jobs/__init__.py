@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from moseg.errors import MosegError, OutputError, needs_extra
@@ -26,6 +27,7 @@ class Workforce:
     workers: int | None = None  # one for each core
     cluster: str | None = None
     device: str | None = None  # the methods'; on any but the CPU, each worker takes several videos at once
+    isolated: bool = False  # whether even a lone job gets a process of its own
 
     def __post_init__(self) -> None:
         if self.workers is not None and not 1 <= self.workers <= MOST_WORKERS:
@@ -91,13 +93,19 @@ def run_jobs(
                     record(index, job, outcome)
 
 
+def check_shared(file: Path) -> None:
+    """For a job: without this file of the run's, it would write where nobody looks."""
+    if not file.is_file():
+        raise OutputError(f"{file.parent}: is not there for a worker; every node must see it at that path")
+
+
 def _pool(force: Workforce, bundles: int, workers: int) -> Pool:
     if force.cluster and bundles:
         with needs_extra("--cluster", "cluster"):
             from moseg.jobs.cluster import Cluster
 
         return Cluster(force.cluster, force.workers, force.device == "cuda")
-    return Processes(min(workers, bundles)) if bundles > 1 else Here()
+    return Processes(min(workers, bundles)) if bundles > (not force.isolated) else Here()
 
 
 def _run_bundle(function: Callable[[Job], Result], jobs: list[Job]) -> list[Result | MosegError]:

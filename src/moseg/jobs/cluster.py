@@ -75,4 +75,5 @@ def _connect(address: str) -> None:
 def _work(work: Callable[[], Any], version: str) -> Any:
     if version != moseg.__version__:
         raise MosegError(f"it has version {moseg.__version__}, not {version}")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # Ray itself sets OMP_NUM_THREADS
     return work()

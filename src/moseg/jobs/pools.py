@@ -69,7 +69,7 @@ class Processes(Pool):
         from loky import ProcessPoolExecutor  # type: ignore[import-untyped]
 
         threads = str(max(cores() // self._count, 1))
-        env = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
+        env = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), threads)
         env["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or it would take a large frame or a model for a leak
         return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=env)
 

@@ -50,7 +50,7 @@ class Recipe:
         elif preset == "paper":
             usual = Recipe(None, 8, 1e-4, epochs=40, frames=200, aside=0.1, composites=0.5)
         else:
-            usual = Recipe(300, 4, 1e-3, aside=0.2) if preset == "tune" else Recipe(3000, 4, 4e-3)
+            usual = Recipe(300, 4, 1e-3, aside=0.2) if preset == "tune" else Recipe(2500, 4, 4e-3)
         recipe = replace(usual, method=method, preset=preset, **given)
         if not (0 <= recipe.aside < 1 and 0 < recipe.composites < 1):
             raise MosegError("--aside and --composites: must be shares below 1, such as 0.2")

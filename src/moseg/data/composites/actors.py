@@ -100,6 +100,13 @@ def _sprite(scene: Image, length: float, stills: Stills, rng: Generator) -> Imag
 def pass_by(sprite: Image, count: int, clean_history: bool, pace: float, rng: Generator) -> Actor:
     """A script for frames that are seconds apart, any of which may be taken as the current one."""
     length = max(size_of(sprite))
+    if chance(rng, 0.12):  # vans and boxes are plainer than any cut-out, and would be taken for light
+        sprite[..., :3] = sprite[..., :3] * rng.uniform(0, 0.2) + rng.uniform(
+            0, 204, 3 if chance(rng, 0.7) else 1
+        )
+        if chance(rng, 0.6):
+            cv2.rectangle(alpha := sprite[..., 3].copy(), cv2.boundingRect(alpha), [255], -1)
+            sprite[..., 3] = alpha
     heading = rng.normal(0, 1, 2) * (1, 0.6)
     step = heading / np.linalg.norm(heading) * max(length * log_uniform(rng, 0.04, 1.2), 2) * pace
     steps = np.cumsum(rng.uniform(0.4, 1.6, count))

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from moseg.data.isd.sequence import FORMAT, RECORD, UNFINISHED
+from moseg.data.isd.sequence import FORMAT, RECORD
 from moseg.data.isd.settings import CAMERAS, Settings, Shot
 from moseg.errors import MosegError
-from moseg.outputs.files import check_folder, whole
+from moseg.outputs.files import UNFINISHED, check_folder, remove_folder, whole
 
 MANIFEST, SHEET = "synth.json", "sheet.jpg"
 
@@ -56,8 +56,8 @@ class Run:
                 raise MosegError(f"{self.root}: another run is writing there") from None
             if self._overwrite:
                 (self.root / SHEET).unlink(missing_ok=True)
-                for folder in self._sequences():  # hidden first, so that half of one is never left in view
-                    folder.rename(folder.with_name(f"{UNFINISHED}old-{folder.name}"))
+                for folder in self._sequences():
+                    remove_folder(folder)
             self._sweep()
             with whole(self.root / MANIFEST) as scratch:
                 scratch.write_text(json.dumps(self._manifest, indent=1) + "\n")

@@ -1,10 +1,7 @@
 """One sequence on disk, in CDnet's layout. Its folder has a hidden name until it is whole."""
 
-import gc
 import itertools
 import json
-import os
-import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -21,11 +18,10 @@ from moseg.data.isd.composition import Scene, chances, compose
 from moseg.data.isd.rendering import Frame, geometry, render
 from moseg.data.isd.rendering.sensor import Sensor
 from moseg.data.isd.settings import Shot
-from moseg.outputs.files import write_csv, write_image
+from moseg.outputs.files import whole_folder, write_csv, write_image
 
 FORMAT = 1
 RECORD = "sequence.json"
-UNFINISHED = ".unfinished-"
 FILES = {
     "input": "in{:06d}.jpg",
     "groundtruth": "gt{:06d}.png",
@@ -41,14 +37,9 @@ CAMERA_COLUMNS = ["frame", "time", "lamps", "fx", "fy", "cx", "cy", "x", "y", "z
 
 def write_sequence(shot: Shot, root: Path, on_frame: Callable[[], object] = lambda: None) -> Path:
     """Render a shot under `root`, and return its folder. This is the unit of work, and needs nothing else."""
-    folder = root / shot.path
-    scratch = folder.with_name(f"{UNFINISHED}{os.getpid()}-{folder.name}")
-    try:
+    with whole_folder(root / shot.path) as scratch:
         _fill(scratch, shot, on_frame)
-        return scratch.rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        gc.collect()  # the people refer to each other, so their textures would pile up between collections
+    return root / shot.path
 
 
 def frame_file(folder: Path, part: str, number: int) -> Path:

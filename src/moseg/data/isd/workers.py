@@ -1,86 +1,61 @@
-"""Processes that render, none of which outlives the run.
+"""Rendering as jobs, on this machine or on a cluster.
 
-All OpenGL stays in them. Mesa starts threads of the lowest priority, which keep a killed process, and so its
-workers, alive for seconds on a busy machine.
+All OpenGL stays in the workers. Mesa starts threads of the lowest priority, which would keep a killed process
+alive for seconds on a busy machine.
 """
 
-import multiprocessing
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from moseg.data.isd.estimate import Estimate, estimate
+from moseg.data.isd.run import MANIFEST
 from moseg.data.isd.sequence import write_sequence
 from moseg.data.isd.settings import Shot
 from moseg.errors import MosegError
+from moseg.jobs import Workforce, check_shared, run_jobs
+from moseg.threads import cores
 
-_frames: Any = None  # in a worker: the count that all of them share
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class Workers:
-    def __init__(self, count: int):
-        threads = cores() // count
-        os.environ.setdefault("LP_NUM_THREADS", str(threads if threads > 1 else 0))  # the software renderer's
-        for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-            os.environ.setdefault(name, "1")
-        spawn = multiprocessing.get_context("spawn")
-        self._count, self._frames = count, spawn.Value("q", 0)
-        lifeline, self._held = spawn.Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(count, spawn, _start, (self._frames, lifeline))
-
-    def estimate(self, shots: Sequence[Shot]) -> Estimate:
-        with self._watched():
-            return self._pool.submit(estimate, shots, self._count, cores()).result()
-
-    def write(self, shots: Sequence[Shot], root: Path, report: Callable[[int], None]) -> None:
-        """`report` is given the count of frames written."""
-        with self._watched():
-            running = {self._pool.submit(write_sequence, shot, root, _count_frame) for shot in shots}
-            while running:
-                finished, running = wait(running, timeout=0.25)
-                for future in finished:
-                    future.result()
-                report(self._frames.get_obj().value)
-
-    def close(self) -> None:
-        """End the workers now, whatever they are doing."""
-        self._held.close()
-        self._pool.shutdown()
-
-    @contextmanager
-    def _watched(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            self.close()  # before the caller clears away what they were writing
-            if isinstance(error, BrokenProcessPool):
-                raise MosegError("a worker died, perhaps for want of memory; --resume goes on") from None
-            raise
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
-def _start(frames: Any, lifeline: Connection) -> None:
-    global _frames
-    _frames = frames
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-
-    def watch() -> None:
-        lifeline.poll(None)  # returns when the parent closes its end, or is killed
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def estimate_all(shots: Sequence[Shot], workers: int, cluster: str | None) -> Estimate:
+    """Time a trial in one worker that has as many cores as each of the run's will."""
+    trial = partial(_estimate, workers=workers, threads=None if cluster else max(cores() // workers, 1))
+    return _run(trial, [shots], Workforce(1, cluster, isolated=True), lambda: None)[0]
 
 
-def _count_frame() -> None:
-    with _frames.get_lock():
-        _frames.value += 1
+def write_all(shots: Sequence[Shot], root: Path, force: Workforce, on_sequence: Callable[[], object]) -> None:
+    _run(partial(_write, root=root.absolute()), shots, force, on_sequence)
+
+
+def _run(
+    function: Callable[[Job], Result], jobs: Sequence[Job], force: Workforce, on_done: Callable[[], object]
+) -> list[Result]:
+    results = []
+    with closing(run_jobs(function, jobs, len(jobs), force, on_done=lambda _: on_done())) as outcomes:
+        for _, outcome in outcomes:
+            if isinstance(outcome, MosegError):
+                raise outcome
+            results.append(outcome)
+    return results
+
+
+def _estimate(shots: Sequence[Shot], workers: int, threads: int | None) -> Estimate:
+    _limit_renderer(threads or cores())
+    return estimate(shots, workers, cores() if threads else workers)
+
+
+def _write(shot: Shot, root: Path) -> None:
+    check_shared(root / MANIFEST)
+    _limit_renderer(cores())
+    if not (root / shot.path).exists():  # a worker may have died just after it finished
+        write_sequence(shot, root)
+
+
+def _limit_renderer(threads: int) -> None:
+    os.environ.setdefault("LP_NUM_THREADS", str(threads if threads > 1 else 0))

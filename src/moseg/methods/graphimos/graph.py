@@ -17,7 +17,7 @@ NEIGHBOURS = 40
 EXACT = 20_000  # nodes; in a larger graph, neighbours are sought only in the nearest clusters
 PROBES = 12
 
-warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
 
 class Graph(NamedTuple):
@@ -43,7 +43,12 @@ def connect(features: Floats, widest_sigma: float = math.inf, neighbours: int = 
     edges.data *= scale.repeat(np.diff(edges.indptr)) * scale[edges.indices]
     edges.sort_indices()
     pointers, columns = (torch.from_numpy(part).long() for part in (edges.indptr, edges.indices))
-    return Graph(torch.sparse_csr_tensor(pointers, columns, torch.from_numpy(edges.data), edges.shape), sigma)
+    return Graph(
+        torch.sparse_csr_tensor(
+            pointers, columns, torch.from_numpy(edges.data), edges.shape, check_invariants=False
+        ),
+        sigma,
+    )
 
 
 def nearest(features: Floats, count: int) -> tuple[Floats, NDArray[Any]]:

@@ -13,6 +13,9 @@ import cv2
 import numpy as np
 import pytest
 import street
+from typer.testing import CliRunner
+
+from moseg.cli import app
 
 TICK = Fraction(1, 1000)
 BITS = 8
@@ -130,6 +133,11 @@ def f_measure(masks, truths):
 def moseg_command(*arguments, **options):
     command = [sys.executable, "-m", "moseg", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def moseg_here(*arguments):
+    """Run the command in this process, which spares a test the seconds that PyTorch takes to import."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def assert_refused(result, *words):

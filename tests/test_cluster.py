@@ -13,6 +13,8 @@ import pytest
 from footage import assert_refused, contents, crossings, moseg_command, write_video
 from test_archive import footage, stored  # noqa: F401
 
+HOST = "127.0.0.2"  # Ray would take 127.0.0.1 for the outward address
+
 
 def spare_port():
     with socket.create_server(("127.0.0.1", 0)) as spare:
@@ -24,10 +26,7 @@ def cluster(tmp_path_factory):
     """Ray is kept from every other address: docs/archives.md says how."""
     home, port = tmp_path_factory.mktemp("ray"), spare_port()
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    quiet = {
-        "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{spare_port()}",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    }
+    quiet = {"RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{spare_port()}"}
     start = [
         Path(sys.executable).with_name("ray"),
         "start",
@@ -35,15 +34,16 @@ def cluster(tmp_path_factory):
         "--disable-usage-stats",
         "--num-cpus=1",
     ]
-    start += ["--num-gpus=0", "--node-ip-address=127.0.0.1", "--object-store-memory=100000000"]
+    start += ["--num-gpus=0", f"--node-ip-address={HOST}", "--object-store-memory=100000000"]
     nodes = []
     with pytest.MonkeyPatch.context() as patch:
         for name, value in (quiet | {"HOME": str(home), "PYTHONUNBUFFERED": "1"}).items():
             patch.setenv(name, value)
+        subprocess.run([start[0], "get-auth-token", "--generate"], check=True, capture_output=True)
         try:
             for role in (
                 ["--head", f"--port={port}", "--include-dashboard=false"],
-                [f"--address=127.0.0.1:{port}"],
+                [f"--address={HOST}:{port}"],
             ):
                 nodes.append(
                     subprocess.Popen(
@@ -51,7 +51,7 @@ def cluster(tmp_path_factory):
                     )
                 )
                 assert any("Ray runtime started" in line for line in nodes[-1].stdout)
-            yield f"127.0.0.1:{port}", nodes
+            yield f"{HOST}:{port}", nodes
         finally:
             for node in nodes:
                 kill(node)
@@ -69,7 +69,7 @@ def kill(node):
     for pid in family(node.pid) if node.poll() is None else ():
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-    node.communicate()
+    node.wait()
 
 
 def busy_workers(node):
@@ -102,7 +102,7 @@ def test_the_same_masks_after_a_worker_and_then_its_node_are_killed(cluster):
         )
     command = [sys.executable, "-m", "moseg", "segment", "footage", "--masks"]
     killed = set()
-    with subprocess.Popen([*command, "remote", "--cluster", address]) as process:
+    with subprocess.Popen([*command, "remote", "--cluster", address], stdout=subprocess.PIPE) as process:
         for victim in ("worker", "node"):
             while not (workers := set(busy_workers(second)) - killed) or not list(
                 Path("remote").glob(".unfinished-*")
@@ -111,6 +111,7 @@ def test_the_same_masks_after_a_worker_and_then_its_node_are_killed(cluster):
                 time.sleep(0.01)
             killed |= workers
             os.kill(workers.pop(), signal.SIGKILL) if victim == "worker" else kill(second)
+        assert process.stdout.read().startswith(b"1200 frames")  # and not with Ray's laments
     assert process.returncode == 0
     subprocess.run([*command, "local"], check=True)
     assert contents("remote") == contents("local")

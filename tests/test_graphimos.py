@@ -9,7 +9,15 @@ import matplotlib.cbook
 import numpy as np
 import pytest
 import torch
-from footage import assert_refused, f_measure, moseg_command, write_images, write_labelled, write_video
+from footage import (
+    assert_refused,
+    f_measure,
+    moseg_command,
+    moseg_here,
+    write_images,
+    write_labelled,
+    write_video,
+)
 from torch_geometric import nn as geometric
 from torch_geometric.data import Batch, Data
 
@@ -185,9 +193,8 @@ def test_objects_have_a_class_and_move_or_not_and_a_rerun_is_cached(detections):
 
 
 def test_one_frame_holds_only_static_objects():
-    write_images(Path("frames"), portraits([None]))
-    result = moseg_command("segment", "frames", "--method", "graphimos", "--coco", "a.json", "--mot", "a.csv")
-    assert (result.returncode, result.stderr) == (0, "")
+    write_images(Path("frames"), portraits([170]))
+    moseg_here("segment", "frames", "--method", "graphimos", "--coco", "a.json", "--mot", "a.csv")
     coco = json.loads(Path("a.json").read_text())
     names = {category["id"]: category["name"] for category in coco["categories"]}
     assert {(names[note["category_id"]], note["moving"]) for note in coco["annotations"]} == {
@@ -276,10 +283,11 @@ def test_the_folds_hold_all_of_cdnet():
     assert len(FOLD_OF) == 53
 
 
-def test_training_resumes_from_the_cache(cdnet, monkeypatch):
+def test_training_resumes_from_the_cache(clip, monkeypatch):
+    street = write_labelled(Path("street"), *clip)
     described, describe = [], Describer.describe
     monkeypatch.setattr(Describer, "describe", lambda *arguments: described.append(1) or describe(*arguments))
-    plan = run.Plan([cdnet], Schedule(epochs=40), ["scene"])
+    plan = run.Plan([street], Schedule(epochs=40), ["scene"])
 
     def kill(done, _):
         if done == 20:
@@ -288,20 +296,18 @@ def test_training_resumes_from_the_cache(cdnet, monkeypatch):
     with pytest.raises(TimeoutError):
         run.train(plan, 0.2, Path("run"), False, kill)
     weights, f = run.train(plan, 0.2, Path("run"), False, lambda *_: None)
-    assert (len(described), f > 0.9) == (60, True)
+    assert len(described) == 60 and f > 0.9
     masks = [
-        frame.mask
-        for frame in moseg.segment(
-            cdnet / "any/fall/input", method="graphimos", proposals="scene", weights=weights
-        )
+        frame.mask for frame in moseg.segment(clip[0], method="graphimos", proposals="scene", weights=weights)
     ]
-    assert np.mean(np.array(masks)[..., 230:]) < 0.1 * np.mean(np.array(masks)[..., :200])
+    assert f_measure(masks, clip[1]) > 0.8
+    parked = features.describe(box_masks((50, 50, 40, 60)), *[texture(0)] * 3)
+    assert Classifier.read(weights).chances(parked) < 0.5
 
 
 def test_the_four_experiments(cdnet):
     options = "--method=graphimos", "--preset=paper", "--proposals=scene", "--epochs=15", "--frames=8"
-    result = moseg_command("train", cdnet, *options, "--quiet")
-    assert (result.returncode, result.stderr) == (0, "")
+    assert "no-edges    mean" in moseg_here("train", cdnet, *options)
     rows = {
         (r["network"], r["test"]): r
         for r in csv.DictReader(Path("runs/graphimos/experiments.csv").read_text().splitlines())

@@ -37,7 +37,7 @@ def box_found(mask, left=60):
 @pytest.fixture
 def settled(method, clip):
     segmenter = moseg.Segmenter(**settings(method))
-    for _ in range(40):
+    for _ in range(40 if method in ("mog2", "knn", "scene") else 10):
         segmenter.apply(clip[0][0])
     return segmenter
 

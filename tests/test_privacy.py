@@ -52,7 +52,7 @@ def test_pretrained_models_once_they_are_fetched(clip, monkeypatch):
         moseg.Segmenter(method)
     monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
     code = "import moseg; [list(moseg.segment('frames', method=m)) for m in ('mustan2', 'graphimos')]"
-    write_images(Path("frames"), clip[0][:1])
+    write_images(Path("frames"), [clip[0][0][:40]])
     assert network_calls("-c", code) == (0, [])
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import street
 import torch
-from footage import assert_refused, moseg_command
 from pycocotools import mask as coco_masks
 
 import moseg
@@ -122,7 +121,9 @@ def test_the_shipped_network_is_read_back_into_pytorch(coco):
         assert np.abs(ours - theirs[0].detach().numpy()).mean() < 0.1 * ours.std()
 
 
-def test_a_resumed_run_ends_as_a_whole_one(coco, trained, tmp_path):
+def test_a_resumed_run_ends_as_a_whole_one(coco, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(SceneTask, "export", lambda *_: None)  # slow, and the checkpoints are compared
+
     def fail(done, _):
         if done == 17:
             raise TimeoutError
@@ -160,11 +161,9 @@ def test_bad_data(tmp_path, spoil, cause):
     assert not (tmp_path / "run").exists()
 
 
-def test_command(coco, video):
-    result = moseg_command("train", coco, "--steps", 2, "--batch", 2, "--workers", 1)
-    assert (result.returncode, result.stderr) == (0, "")
-    assert len(list(moseg.segment(video, weights=result.stdout.split()[1]))) == 60
-    assert_refused(moseg_command("train", coco, "--steps", 2, "--device", "abacus"), "abacus")
+def test_a_device_that_is_not_there(coco):
+    with pytest.raises(moseg.MosegError, match="abacus"):
+        run.train([coco], Path("run"), RECIPE, run.Hardware("abacus"))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

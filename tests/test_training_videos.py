@@ -12,6 +12,7 @@ import torch
 from footage import (
     assert_refused,
     moseg_command,
+    moseg_here,
     number_on,
     numbered,
     write_images,
@@ -84,15 +85,12 @@ def test_windows_stay_in_their_video_and_an_epoch_shows_each_frame_once():
 
 @pytest.mark.parametrize("method", ["scene", "mustan2"])
 def test_tuning_to_a_camera(door, method):
-    result = moseg_command(
-        "train", door, "--method", method, "--preset", "tune", "--steps", 50, "--rate", 0.004, "--batch", 2
-    )
-    assert result.returncode == 0, result.stderr
-    before, after = (float(line.split()[-1]) for line in result.stdout.splitlines()[-2:])
+    options = "--preset=tune", "--steps=50", "--rate=0.004", "--batch=2", "--workers=1"
+    printed = moseg_here("train", door, "--method", method, *options)
+    before, after = (float(line.split()[-1]) for line in printed.splitlines()[-2:])
     assert after > before + 0.05
-    place, aside = result.stdout.split()[1], f"runs/{method}/aside.csv"
-    again = moseg_command("evaluate", door, "--method", method, "--weights", place, "--frames", aside)
-    assert float(again.stdout.split()[-1]) == after
+    options = "--weights", printed.split()[1], "--frames", f"runs/{method}/aside.csv"
+    assert float(moseg_here("evaluate", door, "--method", method, *options).split()[-1]) == after
 
 
 def test_the_papers_size_trains_on_a_mix_in_half_precision(door, monkeypatch):
@@ -108,33 +106,27 @@ def test_the_papers_size_trains_on_a_mix_in_half_precision(door, monkeypatch):
     assert 0 < (first - second).abs().max() < 1e-3  # both began as ImageNet's, and each has learnt
 
 
-def test_two_processes_learn_what_one_does(door):
+@pytest.mark.parametrize("option", ["--devices=2", "--nodes=2"])
+def test_two_processes_learn_what_one_does(door, option):
     """Norms are frozen in tuning, so splitting a batch changes next to nothing."""
-    recipe = Recipe.of("mustan2", "tune", steps=3, batch=2, aside=0)
-    one = weights.read(run.train([door], Path("one"), recipe, CPU).weights, "mustan2")
+    one = run.train([door], Path("one"), Recipe.of("mustan2", "tune", steps=3, batch=2, aside=0), CPU).weights
     with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(spare.getsockname()[1])}
-    command = [sys.executable, "-m", "moseg", "train", door, "--method", "mustan2", "--preset", "tune"]
+        env = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(spare.getsockname()[1])}
+    command = [sys.executable, "-m", "moseg", "train", door, "--method=mustan2", "--preset=tune", option]
     command += ["--steps=3", "--batch=2", "--aside=0", "--device=cpu", "--workers=0", "--out=two"]
-    env = os.environ | address | {"GLOO_SOCKET_IFNAME": "lo"}
-    nodes = [subprocess.Popen([*command, "--nodes=2"], env=env | {"NODE_RANK": rank}) for rank in "01"]
-    assert [node.wait(200) for node in nodes] == [0, 0]
-    start, two = (
-        weights.read(path, "mustan2")
-        for path in (weights.shipped("mustan2"), Path("two/mustan2.safetensors"))
-    )
+    nodes = [
+        subprocess.Popen(
+            command, env=env | {"NODE_RANK": rank, "GLOO_SOCKET_IFNAME": "lo"}, stdout=subprocess.PIPE
+        )
+        for rank in ("01" if "nodes" in option else "0")
+    ]
+    assert b"".join(node.communicate(timeout=200)[0] for node in nodes).count(b"weights:") == 1
+    assert not any(node.returncode for node in nodes)
     start, one, two = (
-        torch.cat([p.flatten() for p in network.parameters()]) for network in (start, one, two)
+        torch.cat([p.flatten() for p in weights.read(path, "mustan2").parameters()])
+        for path in (weights.shipped("mustan2"), one, Path("two/mustan2.safetensors"))
     )
     assert (two - one).norm() < 0.05 * (one - start).norm()
-
-
-def test_two_devices():
-    result = moseg_command(
-        "train", write_coco(Path("coco")), "--steps=2", "--batch=2", "--devices=2", "--device=cpu"
-    )
-    assert (result.returncode, result.stdout.count("weights:")) == (0, 1), result.stderr
-    moseg.Segmenter(weights="runs/scene/scene.onnx")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +40,11 @@ def tell_rerun(reused: int, replaced: int, overwrite: bool) -> None:
         tell(f"{reused} job(s) had been done by an earlier run")
     if replaced and not overwrite:
         tell(f"{replaced} job(s) had outdated results, which are now in folders named *.replaced-N")
+
+
+def chatter_aside() -> AbstractContextManager[object]:
+    """Ray tells of a dead worker on standard output, where it would spoil the results."""
+    return redirect_stdout(sys.stderr)
 
 
 def print_places(places: dict[str, Path | None]) -> None:

@@ -21,6 +21,7 @@ from moseg.cli.common import (
     Quiet,
     Weights,
     Workers,
+    chatter_aside,
     print_places,
     progress,
     stop_on_signal,
@@ -164,7 +165,7 @@ def _scan_archive(
     run: "ArchiveScan", findings: "Findings", overlays: bool, overwrite: bool, quiet: bool
 ) -> "list[Timeline]":
     run.keep(findings, overlays, overwrite)
-    with progress("scanning", len(run.inputs), "jobs", quiet) as run.on_progress:
+    with progress("scanning", len(run.inputs), "jobs", quiet) as run.on_progress, chatter_aside():
         len(run)
     if not quiet:
         tell_rerun(run.reused, run.replaced, overwrite)

@@ -21,6 +21,7 @@ from moseg.cli.common import (
     Quiet,
     Weights,
     Workers,
+    chatter_aside,
     print_places,
     progress,
     stop_on_signal,
@@ -109,7 +110,7 @@ def _segment_many(
             raise moseg.MosegError(
                 f"{path}: with several videos, each output is a name of its own within each one's folder"
             )
-    with progress("segmenting", len(inputs.names), "videos", quiet) as report:
+    with progress("segmenting", len(inputs.names), "videos", quiet) as report, chatter_aside():
         lost = list(
             segment_all(inputs, replace(task, results=results), root, overwrite, force, tally, report)
         )

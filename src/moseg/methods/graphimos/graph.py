@@ -17,7 +17,7 @@ NEIGHBOURS = 40
 EXACT = 20_000  # nodes; in a larger graph, neighbours are sought only in the nearest clusters
 PROBES = 12
 
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks are implicitly)")
 
 
 class Graph(NamedTuple):
@@ -44,9 +44,7 @@ def connect(features: Floats, widest_sigma: float = math.inf, neighbours: int = 
     edges.sort_indices()
     pointers, columns = (torch.from_numpy(part).long() for part in (edges.indptr, edges.indices))
     return Graph(
-        torch.sparse_csr_tensor(
-            pointers, columns, torch.from_numpy(edges.data), edges.shape, check_invariants=False
-        ),
+        torch.sparse_csr_tensor(pointers, columns, torch.from_numpy(edges.data), edges.shape),
         sigma,
     )
 

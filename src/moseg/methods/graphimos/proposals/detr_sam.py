@@ -22,8 +22,8 @@ MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, wh
 class DetrSam(Detector):
     def __init__(self, settings: Settings):
         super().__init__(settings)
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         self._detr = self._load(transformers.DetrForObjectDetection, _folder(DETR))
         config: Any = transformers.Sam2Config.from_pretrained(_folder(SAM))
         config.prompt_encoder_config.image_size = SAM_SIDE

@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import fmean, median
 
 import cv2
+import product
 import scanning
 from measuring import MOSEG, frames, process, row, small_frames
 from peers import CONTENDERS
@@ -81,6 +82,8 @@ def main():
         "process": (process_speed, DEMO, "time `moseg segment` on these videos"),
         "events": (scanning.accuracy, DEMO.parent, "events found in the labelled videos in these folders"),
         "scan": (scanning.speed, DEMO, "time `moseg scan` on these videos"),
+        "archive": (product.archive, None, "time many short files made from these videos"),
+        "methods": (product.methods, None, "time every method and interface on these inputs"),
         "mustan": (paper("mustan"), None, "time MUSTAN2's streaming on these videos"),
         "graphimos": (paper("graphimos"), None, "time GraphIMOS's stages on these videos"),
     }

@@ -128,3 +128,15 @@ def test_seeded_damage_never_passes_as_quiet():
             told = any(first < end and last > start for first, last in events + unread)
             hidden += [(file.name, start)] * (not told and any(last >= end for _, last in scanned))
     assert hidden == []
+
+
+@pytest.mark.parametrize(
+    ("size", "works"), [((7680, 4320), True), ((8200, 8200), False), ((16400, 16), False)]
+)
+def test_the_limit_of_size(size, works):
+    path = write_video(Path("a.avi"), [np.zeros(size[::-1], np.uint8)], codec="mjpeg", pix_fmt="yuvj420p")
+    if works:
+        assert [frame.mask.shape for frame in moseg.segment(path)] == [size[::-1]]
+        return
+    with pytest.raises(moseg.MosegError, match=f"a.avi: {size[0]}x{size[1]} is past the limit"):
+        moseg.scan(path)

@@ -150,6 +150,12 @@ def test_an_earlier_run_is_kept(coco, trained):
         (lambda: Path("instances.json").unlink(), "holds no COCO"),
         (lambda: Path("instances.json").write_text("{}"), "'images' is missing"),
         (lambda: Path("instances.json").write_text('{"images": ['), "not in COCO's format"),
+        (
+            lambda: Path("instances.json").write_text(
+                Path("instances.json").read_text().replace("640,", "Infinity,")
+            ),
+            "infinity",
+        ),
         (lambda: Path("images/2.jpg").unlink(), "no file matches the image 2.jpg"),
     ],
 )

@@ -182,6 +182,7 @@ def test_bad_options(options, cause):
         "door,3\ndoor,9",
         '\ufeffVideo,Frame\r\n"door", 003\r\n,\r\ndoor,9,\r\n',
         "door;3\ndoor;9\n",
+        "note,frame,video\nrain,3.0,door\n,9,door",
         "door\t3\ndoor\t9",
     ],
 )

@@ -66,7 +66,7 @@ def open_scan(
     length = None if split is None else seconds_of("split", split)
     if length is not None and length < SHORTEST_SPLIT:
         raise MosegError(f"split: must be {SHORTEST_SPLIT:g} seconds or more, not {length:g}")
-    inputs, force = find_inputs(names), Workforce(workers, cluster, settings.device)
+    inputs, force = find_inputs(names, bool(cluster)), Workforce(workers, cluster, settings.device)
     if is_archive(inputs, settings, force, length):
         return ArchiveScan(inputs, settings, force, length)
     tools = Tools.of(settings)

@@ -26,10 +26,7 @@ from moseg.video.inputs import Inputs, absolute, is_stream
 
 
 def is_archive(inputs: Inputs, settings: ScanSettings, force: Workforce, split: float | None) -> bool:
-    name = inputs.names[0]
-    if is_stream(name) and force.cluster:
-        raise MosegError("cluster: takes files, not a live source")
-    return bool(inputs.root or force.cluster or len(_shares(name, settings, split)) > 1)
+    return bool(inputs.root or force.cluster or len(_shares(inputs.names[0], settings, split)) > 1)
 
 
 def _shares(name: str, settings: ScanSettings, split: float | None) -> list[shares.Share]:
@@ -76,6 +73,7 @@ class ArchiveScan(Scan):
         else:
             findings.claim(self.inputs, overwrite)
         self._report, self._overlays = bool(findings.report), overlays
+        self._key = key_of(self.settings) | {"report": self._report, "overlays": overlays}
 
     def _run(self) -> Generator[Event, None, None]:
         jobs = (job for names in self._recordings for job in self._jobs(names))
@@ -120,11 +118,7 @@ class ArchiveScan(Scan):
     def _shelved(self, job: ScanJob, number: int) -> ScanJob:
         if self._shelf is None:
             return job
-        key = key_of(job.settings) | {
-            "share": job.share and str(tuple(job.share)),
-            "report": job.report,
-            "overlays": job.overlays,
-        }
+        key = self._key | {"share": job.share and str(tuple(job.share))}
         return replace(job, slot=self._shelf.slot(self._place(job, number), job.names, key))
 
     def _finished(self, job: ScanJob) -> Record | None:

@@ -75,13 +75,11 @@ def segment(
     from moseg.jobs import Workforce
     from moseg.methods.base import Settings
     from moseg.outputs.results import Results
-    from moseg.video.inputs import find_inputs, is_stream
+    from moseg.video.inputs import find_inputs
 
-    inputs, force = find_inputs(sources), Workforce(workers, cluster, device)
+    inputs, force = find_inputs(sources, bool(cluster)), Workforce(workers, cluster, device)
     named = Results(masks, overlay, background, mot, coco)
     task = Task(named, Settings(weights, absorb, proposals, device), method, live, fps)
-    if cluster and is_stream(sources[0]):
-        raise moseg.MosegError("cluster: takes files, not a live source")
     if inputs.root or cluster:
         lost = _segment_many(inputs, task, out, force, overwrite, quiet)
     else:

@@ -49,12 +49,15 @@ def _rows(path: Path) -> list[tuple[int, str, int]]:
         raise MosegError(f"{path}: must be saved as UTF-8") from None
     rows = []
     delimiter = max(",;\t", key="".join(lines).count)  # spreadsheets differ by country
+    columns = [0, 1]
     for line, cells in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1):
-        cells = [cell.strip() for cell in cells if cell.strip()]
-        if not cells or [cell.lower() for cell in cells] == ["video", "frame"]:
-            continue
-        if len(cells) != 2 or not re.fullmatch(r"\d{1,12}", cells[1]):
-            raise MosegError(f"{path}: line {line}: must be a video's name, a comma and a frame's number")
-        # `write_csv` guards a name that a spreadsheet would take for a formula.
-        rows.append((line, re.sub(r"^'(?=[-=+@])", "", cells[0]), int(cells[1])))
+        cells = [cell.strip() for cell in cells]
+        if {"video", "frame"} <= set(headings := [cell.lower() for cell in cells]):
+            columns = [headings.index("video"), headings.index("frame")]
+        elif any(cells):
+            name, number = (cells[column] if column < len(cells) else "" for column in columns)
+            if not (digits := re.fullmatch(r"(\d{1,12})(\.0+)?", number)):
+                raise MosegError(f"{path}: line {line}: must be a video's name, a comma and a frame's number")
+            # `write_csv` guards a name that a spreadsheet would take for a formula.
+            rows.append((line, re.sub(r"^'(?=[-=+@])", "", name), int(digits[1])))
     return rows

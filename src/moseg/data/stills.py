@@ -56,7 +56,7 @@ class Stills:
             weights = [FAVOURED.get(kinds.get(note.get("category_id"), ""), 1.0) for note in usable]
         except KeyError as error:
             raise MosegError(f"{labels}: not in COCO's format: {error} is missing") from None
-        except (ValueError, TypeError, AttributeError) as error:
+        except (ValueError, TypeError, AttributeError, OverflowError) as error:
             raise MosegError(f"{labels}: not in COCO's format: {error}") from None
         self.backgrounds = [photo for photo in photos.values() if min(photo.size) >= smallest_background]
         if not self.outlines:
@@ -136,7 +136,9 @@ def _cutout(outline: Outline) -> Image:
     (width, height), shape = outline.photo.size, outline.segmentation
     try:
         if isinstance(shape, list):
-            shape = coco_masks.merge(coco_masks.frPyObjects([p for p in shape if len(p) >= 6], height, width))
+            shape = coco_masks.merge(
+                coco_masks.frPyObjects([list(map(float, p)) for p in shape if len(p) >= 6], height, width)
+            )
         elif isinstance(shape["counts"], list):
             shape = coco_masks.frPyObjects(shape, height, width)
         alpha = np.ascontiguousarray(coco_masks.decode(shape)) * np.uint8(255)

@@ -21,6 +21,7 @@ SLACK = 1.0  # by which two scans may disagree on a time
 SETTLING = 20.0
 
 MOST = 16  # unless a length is given: each scan reads the packets before its own, though it decodes none
+MOST_ASKED = 1000  # a damaged header may state any length
 
 
 class Share(NamedTuple):
@@ -51,7 +52,7 @@ class Share(NamedTuple):
 def shares_of(duration: float, settings: ScanSettings, length: float | None) -> list[Share]:
     """The plan does not depend on the number of workers, so neither do the results."""
     span = min(duration, settings.end) - settings.start
-    count = round(span / length) if length else min(round(span / LENGTH), MOST)
+    count = min(round(span / length), MOST_ASKED) if length else min(round(span / LENGTH), MOST)
     seams = [settings.start + span * index / count for index in range(1, count)]
     return [Share(*ends) for ends in pairwise([-math.inf, *seams, math.inf])]
 

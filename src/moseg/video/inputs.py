@@ -39,12 +39,14 @@ class Inputs(NamedTuple):
         return absolute(name).relative_to(self.root or absolute(name).parent)
 
 
-def find_inputs(names: Iterable[str | os.PathLike[str]]) -> Inputs:
+def find_inputs(names: Iterable[str | os.PathLike[str]], for_cluster: bool = False) -> Inputs:
     """Expand folders and patterns, in the order of their names. A folder with no video is one of frames."""
     found: dict[str, str] = {}
     given, roots = [os.fspath(name) for name in names], []
     for name in given:
         if is_stream(name):
+            if for_cluster:
+                raise MosegError("cluster: takes files, not a live source")
             if len(given) > 1:
                 raise MosegError("input: a live source never ends, so it must be the only one")
             return Inputs(given, None)

@@ -75,7 +75,7 @@ class Watcher:
             self._first = max(self._first, self._settings.start - share.run_up(settings))
         self._finder, self._tracker = Finder(source.name, settings), Tracker()
         self._pacer: Pacer | None = None
-        self._paused = False
+        self._paused = self._smeared = False
         self._gaps: list[Gap] = []
         self._open: deque[Event] = deque()
         self._time, self._step = -math.inf, 1 / DEFAULT_FPS  # of the latest frame, and since the one before
@@ -128,7 +128,7 @@ class Watcher:
         if in_range and (
             self._pacer is None or self._pacer.wants_glance(shot.time, finder.following, finder.doubting)
         ):
-            self._glance(shot.load(), shot.time)
+            self._glance(shot.load(), shot.time, shot.damaged)
         if finder.event and finder.long_enough and finder.event not in self._open:
             self._open.append(finder.event)
             for listener in self._listeners:
@@ -136,16 +136,18 @@ class Watcher:
         for listener in self._listeners:
             listener.shot(shot, finder.event)
 
-    def _glance(self, image: Image, time: float) -> None:
+    def _glance(self, image: Image, time: float, damaged: bool) -> None:
         finder = self._finder
-        if self._pacer is None:
+        # A scene that was made of smeared pictures would hide what moves in the sound ones after them.
+        if self._pacer is None or (self._smeared and not damaged):
+            self._smeared = damaged
             self._region = region_mask(self._settings.regions(), size_of(image), self._source.name)
             self._pacer = Pacer(self._region, self._settings.every_frame, time - self._step)
             self._method.start(image)
         unseen = min(max(time - self._pacer.glanced - self._step, 0), FOLLOWING)
         if not self._pacer.wants_look(image, time, finder.following or finder.doubting):
             return
-        mask = self._method.apply(image, time, None)
+        mask = self._method.apply(image, time, 0 if damaged else None)
         if self._pacer.flashed:
             finder.flash(time)
         mask = mask if self._region is None else cv2.bitwise_and(mask, self._region)

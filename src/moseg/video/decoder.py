@@ -46,6 +46,10 @@ class Decoder:
         self._cut_short = 0.0  # seconds
         self._read_failed = False
 
+    @property
+    def in_damage(self) -> bool:
+        return self._damaged_since is not None
+
     def seconds(self, stamp: int | None) -> float | None:
         return None if stamp is None else stamp * self.tick[0] / self.tick[1]
 

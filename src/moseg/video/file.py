@@ -56,7 +56,7 @@ class VideoFile(Source):
                 for time, frame in decoder.frames(
                     _from(start, packets, tape, decoder) if start > 0 else packets
                 ):
-                    yield Shot(time, partial(self._convert, frame), tape.take())
+                    yield Shot(time, partial(self._convert, frame), tape.take(), decoder.in_damage)
             finally:
                 decoder.abandon()
 

@@ -31,10 +31,11 @@ class Shot(NamedTuple):
     time: float
     load: Callable[[], Image]
     pieces: "list[Piece] | None" = None  # the packets read since the last shot, if they can be copied
+    damaged: bool = False  # whether it lies in a stretch that will be reported as lost
 
     def later(self, seconds: float) -> "Shot":
         pieces = self.pieces and [piece._replace(time=piece.time + seconds) for piece in self.pieces]
-        return Shot(self.time + seconds, self.load, pieces)
+        return self._replace(time=self.time + seconds, pieces=pieces)
 
 
 class Pause(NamedTuple):

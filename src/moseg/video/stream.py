@@ -110,7 +110,9 @@ class Stream(Source):
                 continue
             account(time)
             link.skipped, due = False, end
-            yield Shot(time, partial(self._convert, frame), link.tape.take()).later(base)
+            yield Shot(time, partial(self._convert, frame), link.tape.take(), link.decoder.in_damage).later(
+                base
+            )
         account(max(end, link.tape.time))
         return base + end
 

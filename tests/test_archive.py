@@ -108,6 +108,7 @@ def test_what_is_not_ours_is_left_alone(footage):
     result = moseg_command("scan", footage, "--out", "out", "--overwrite")
     assert (result.returncode, len(stored()["events"])) == (3, 3)
     assert "is in the way" in result.stdout
+    assert_refused(moseg_command("segment", footage, "--masks", footage, "--overwrite"), "over the input")
 
 
 def test_segment_a_tree_with_a_bad_file(footage):

@@ -97,17 +97,17 @@ class ArchiveScan(Scan):
         )
         whole = self._shelved(job, 1)
         # Opening every file again would make a rerun slow.
-        if (
-            len(names) > 1
-            or self._finished(whole)
-            or len(parts := _shares(names[0], self.settings, self._split)) == 1
-        ):
-            yield whole
-            parts = [shares.Share(0, 0)]
-        else:
-            self._total += len(parts) - 1
-            yield from (self._shelved(replace(job, share=share), n) for n, share in enumerate(parts, 1))
-        for number in itertools.count(len(parts) + 1):  # of an earlier run that split it further
+        parts = (
+            [] if len(names) > 1 or self._finished(whole) else _shares(names[0], self.settings, self._split)
+        )
+        jobs = (
+            [self._shelved(replace(job, share=share), n) for n, share in enumerate(parts, 1)]
+            if parts[1:]
+            else [whole]
+        )
+        self._total += len(jobs) - 1
+        yield from jobs
+        for number in itertools.count(len(jobs) + 1):  # of an earlier run that split it further
             if not (self._shelf and self._shelf.clear(self._place(job, number))):
                 break
 

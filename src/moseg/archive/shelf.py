@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -35,7 +35,9 @@ class Shelf:
         root.mkdir(parents=True, exist_ok=True)
         _write(root / MANIFEST, {"summaries": sorted(own | names.keys())})
 
-    def slot(self, place: Path, inputs: Iterable[str], settings: Record) -> "Slot":
+    def slot(self, place: Path, inputs: Sequence[str], settings: Record) -> "Slot":
+        if any(Path(name).resolve().is_relative_to((self.root / place).resolve()) for name in inputs):
+            raise MosegError(f"{self.root / place}: would write over the input")
         key = {"inputs": [_stamp(Path(name)) for name in inputs], "settings": settings}
         return Slot(self.root.absolute(), place, json.loads(json.dumps(key)))
 

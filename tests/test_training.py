@@ -21,7 +21,7 @@ from moseg.training.material import Material
 from moseg.training.recipes import Recipe
 from moseg.training.scene import SceneTask
 
-RECIPE = Recipe(steps=36, batch=4, rate=4e-3, seed=1)
+RECIPE = Recipe(steps=30, batch=4, rate=4e-3, seed=1)
 CPU = run.Hardware("cpu", workers=0)
 
 
@@ -95,7 +95,7 @@ def test_composites_are_seeded_and_mark_what_changed(coco):
 
 def test_it_learns_and_draws_curves(trained):
     curves = list(csv.DictReader((trained / "curves.csv").read_text().splitlines()))
-    assert [point["step"] for point in curves] == ["12", "24", "36"]
+    assert [point["step"] for point in curves] == ["12", "24", "30"]
     assert float(curves[-1]["check_loss"]) < float(curves[0]["check_loss"])
     assert cv2.imread(str(trained / "curves.png")) is not None
 
@@ -132,7 +132,7 @@ def test_a_resumed_run_ends_as_a_whole_one(coco, trained, tmp_path, monkeypatch)
         run.train([coco], tmp_path, RECIPE, CPU, on_step=fail)
     steps = []
     run.train([coco], tmp_path, RECIPE, CPU, resume=True, on_step=lambda done, _: steps.append(done))
-    assert steps == list(range(13, 37))
+    assert steps == list(range(13, 31))
     torch.testing.assert_close(parameters(tmp_path), parameters(trained))
     assert (tmp_path / "curves.csv").read_text() == (trained / "curves.csv").read_text()
 
@@ -141,7 +141,7 @@ def test_an_earlier_run_is_kept(coco, trained):
     with pytest.raises(moseg.MosegError, match="already holds results"):
         run.train([coco], trained, RECIPE, CPU)
     with pytest.raises(moseg.MosegError, match="was started with --seed 1"):
-        run.train([coco], trained, Recipe(36, 4, 4e-3, 2), CPU, resume=True)
+        run.train([coco], trained, Recipe(30, 4, 4e-3, 2), CPU, resume=True)
 
 
 @pytest.mark.parametrize(

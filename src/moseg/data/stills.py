@@ -136,9 +136,8 @@ def _cutout(outline: Outline) -> Image:
     (width, height), shape = outline.photo.size, outline.segmentation
     try:
         if isinstance(shape, list):
-            shape = coco_masks.merge(
-                coco_masks.frPyObjects([list(map(float, p)) for p in shape if len(p) >= 6], height, width)
-            )
+            polygons: Any = [list(map(float, points)) for points in shape if len(points) >= 6]
+            shape = coco_masks.merge(coco_masks.frPyObjects(polygons, height, width))
         elif isinstance(shape["counts"], list):
             shape = coco_masks.frPyObjects(shape, height, width)
         alpha = np.ascontiguousarray(coco_masks.decode(shape)) * np.uint8(255)

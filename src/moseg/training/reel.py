@@ -25,7 +25,7 @@ class Reel:
             scratch.mkdir()
             times = np.array([shot.time for shot in open_source(video.input).shots([])])
             chosen, latest, self._files = times[list(footage.packed)], -np.inf, {}
-            for place, (time, load, _) in enumerate(open_source(video.input).shots([])):
+            for place, (time, load, *_) in enumerate(open_source(video.input).shots([])):
                 if place in footage.packed or (
                     time - latest >= step and np.abs(chosen - time).min() <= reach
                 ):

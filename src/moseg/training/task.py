@@ -125,13 +125,13 @@ class Task(LightningModule, ABC):
 
 
 class NextRound:
-    """The steps of a task's next round, as a sampler."""
+    """The steps of a task's next round, as a sampler.
+
+    It states no length: Lightning would then not validate after a last round that is shorter.
+    """
 
     def __init__(self, task: Task):
         self.task = task
-
-    def __len__(self) -> int:
-        return min(ROUND, self.task.steps)
 
     def __iter__(self) -> Iterator[int]:
         return iter(range(self.task.done, min(self.task.done + ROUND, self.task.steps)))

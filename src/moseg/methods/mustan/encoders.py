@@ -22,9 +22,10 @@ WIDTHS = (64, 64, 128, 256, 512)
 def resnet(channels: int = 3, pretrained: bool = True) -> nn.Module:
     """Return a ResNet-18. For more than three channels, timm repeats and scales ImageNet's first filters."""
     source: dict[str, Any] = {"pretrained_cfg_overlay": {"file": _imagenet()}} if pretrained else {}
-    return timm.create_model(
+    encoder: nn.Module = timm.create_model(
         Path(REPOSITORY).name, pretrained, features_only=True, in_chans=channels, **source
     )
+    return encoder
 
 
 def frozen_resnet() -> nn.Module:
@@ -34,9 +35,10 @@ def frozen_resnet() -> nn.Module:
 def narrow_resnet(channels: int, widths: tuple[int, ...]) -> nn.Module:
     """Return an untrained ResNet with one block in each stage."""
     stem: dict[str, Any] = {"stem_type": "deep", "stem_width": widths[0] // 2}
-    return timm.create_model(
+    encoder: nn.Module = timm.create_model(
         "resnet18", features_only=True, in_chans=channels, layers=(1,) * 4, channels=widths[1:], **stem
     )
+    return encoder
 
 
 def fold_norms(network: nn.Module) -> nn.Module:

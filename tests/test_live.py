@@ -185,7 +185,7 @@ def test_public_names(address):
     assert public_name(address).partition("://")[2] in ("cam", "cam:554", "camera")
 
 
-@pytest.mark.parametrize("words", [["segment", "a.mp4"], ["evaluate"], ["scan", "a.mp4", "--config"], []])
+@pytest.mark.parametrize("words", [["regions", "a.mp4"], ["evaluate"], ["scan", "a.mp4", "--config"], []])
 def test_a_misplaced_address_is_not_repeated(words):
     result = moseg_command(*words, f"rtsp://admin:{PASSWORD}@127.0.0.1/door")
     assert result.returncode

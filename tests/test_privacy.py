@@ -51,7 +51,8 @@ def test_pretrained_models_once_they_are_fetched(clip, monkeypatch):
     for method in ("mustan2", "graphimos"):
         moseg.Segmenter(method)
     monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
-    code = "import moseg; [list(moseg.segment('frames', method=m)) for m in ('mustan2', 'graphimos')]"
+    code = "import socket; socket.has_ipv6 = False\n"  # or urllib3, when imported, binds ::1 to try IPv6
+    code += "import moseg; [list(moseg.segment('frames', method=m)) for m in ('mustan2', 'graphimos')]"
     write_images(Path("frames"), [clip[0][0][:40]])
     assert network_calls("-c", code) == (0, [])
 

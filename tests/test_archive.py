@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -124,13 +123,19 @@ def test_segment_a_tree_with_a_bad_file(footage):
     assert_refused(moseg_command("segment", footage, "--overlay", "a/b.mp4"), "a/b.mp4", "several videos")
 
 
+def under_way(done):
+    """Whether that many videos are done and another has masks. `os.walk` bears folders that are renamed."""
+    folders = [".unfinished" in folder for folder, _, names in os.walk("out") if "bin000001.png" in names]
+    return any(folders) and folders.count(False) >= done
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_kill_at_any_moment_loses_nothing_finished(footage, seed):
     command = [sys.executable, "-m", "moseg", "segment", footage, "--workers=2", "--masks"]
     with subprocess.Popen([*command, "out"], start_new_session=True, stderr=subprocess.DEVNULL) as process:
-        while len(stamps("out")) < seed or not list(Path("out").glob("**/.unfinished-*/bin*")):
-            with suppress(FileNotFoundError):
-                assert process.poll() is None
+        while not under_way(seed):
+            assert process.poll() is None
+            time.sleep(0.002)
         time.sleep(np.random.default_rng(seed).uniform(0, 0.1))
         os.killpg(process.pid, signal.SIGKILL)
     finished = {file: stamp for file, stamp in stamps("out").items() if ".unfinished" not in str(file)}

@@ -40,16 +40,15 @@ class ArchiveScan(Scan):
         super().__init__(inputs.names, settings, self._run())
         self.place, self._force, self._split = inputs.place, force, split
         self.timelines: list[Timeline] = []
-        self.reused = self.replaced = 0  # jobs that an earlier run had done; results of it that were outdated
         self.on_progress: Callable[[int, int], object] = lambda done, total: None
-        self._shelf: Shelf | None = None
+        self.shelf: Shelf | None = None
         self._report = self._overlays = False
         # Each folder is taken for one camera.
         groups = itertools.groupby(
             inputs.names, lambda n: Path(n).parent if settings.join and Path(n).is_file() else n
         )
         self._recordings = [tuple(names) for _, names in groups]
-        self._done, self._total = 0, len(self._recordings)
+        self._total = len(self._recordings)
         self._check()
 
     def _check(self) -> None:
@@ -69,7 +68,7 @@ class ArchiveScan(Scan):
         findings.check_suffix()
         check_apart(findings.singles, (), self.inputs)
         if findings.clips:
-            self._shelf = Shelf(findings.clips, overwrite, findings.singles)
+            self.shelf = Shelf(findings.clips, overwrite, findings.singles)
         else:
             findings.claim(self.inputs, overwrite)
         self._report, self._overlays = bool(findings.report), overlays
@@ -77,7 +76,14 @@ class ArchiveScan(Scan):
 
     def _run(self) -> Generator[Event, None, None]:
         jobs = (job for names in self._recordings for job in self._jobs(names))
-        outcomes = run_jobs(scan_job, jobs, self._total, self._force, self._known, self._count)
+        outcomes = run_jobs(
+            scan_job,
+            jobs,
+            self._total,
+            self._force,
+            self._known,
+            lambda done: self.on_progress(done, self._total),
+        )
         pieces = []
         with closing(outcomes):
             for job, outcome in outcomes:
@@ -108,7 +114,7 @@ class ArchiveScan(Scan):
         self._total += len(jobs) - 1
         yield from jobs
         for number in itertools.count(len(jobs) + 1):  # of an earlier run that split it further
-            if not (self._shelf and self._shelf.clear(self._place(job, number))):
+            if not (self.shelf and self.shelf.clear(self._place(job, number))):
                 break
 
     def _place(self, job: ScanJob, number: int) -> Path:
@@ -116,29 +122,21 @@ class ArchiveScan(Scan):
         return place if number == 1 else place.with_name(f"{place.name}.part{number}")
 
     def _shelved(self, job: ScanJob, number: int) -> ScanJob:
-        if self._shelf is None:
+        if self.shelf is None:
             return job
         key = self._key | {"share": job.share and str(tuple(job.share))}
-        return replace(job, slot=self._shelf.slot(self._place(job, number), job.names, key))
+        return replace(job, slot=self.shelf.slot(self._place(job, number), job.names, key))
 
     def _finished(self, job: ScanJob) -> Record | None:
-        return self._shelf.finished(job.slot) if self._shelf and job.slot else None
+        return self.shelf.finished(job.slot) if self.shelf and job.slot else None
 
     def _known(self, job: ScanJob) -> Record | None:
-        if (record := self._finished(job)) is not None:
-            self.reused += 1
-        elif self._shelf and job.slot:
-            self.replaced += self._shelf.clear(job.slot.place)
-        return record
-
-    def _count(self, _: ScanJob) -> None:
-        self._done += 1
-        self.on_progress(self._done, self._total)
+        return self.shelf.reuse(job.slot) if self.shelf and job.slot else None
 
     def _found(self, job: ScanJob, outcome: Record | MosegError) -> Found:
         if not isinstance(outcome, MosegError):
             return found_by(
-                job, outcome, self._shelf.root / job.slot.place if self._shelf and job.slot else None
+                job, outcome, self.shelf.root / job.slot.place if self.shelf and job.slot else None
             )
         start, end = job.share or (0, math.inf)
         span = max(start, 0), None if end == math.inf else end

@@ -17,6 +17,7 @@ from moseg.outputs.files import writing
 from moseg.outputs.media import make_media
 from moseg.outputs.timelines import Timeline
 from moseg.video import Source, open_source
+from moseg.video.inputs import absolute
 from moseg.video.joined import Joined
 
 
@@ -106,4 +107,4 @@ def _renamed(found: Found, source: Callable[[str], str], output: Callable[[str],
 
 
 def _base(name: str) -> str:
-    return os.path.basename(os.path.abspath(name))  # noqa: PTH100, PTH119 - "." has a name too
+    return absolute(name).name  # "." has a name too

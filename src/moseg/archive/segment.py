@@ -83,23 +83,17 @@ def segment_all(
     )
     key = key_of(task.settings) | {name: str(path) for name, path in vars(task.results).items() if path}
     key |= {"method": task.method, "live": task.live, "fps": task.fps}
-    shelf, done = Shelf(root, overwrite), iter(range(1, len(inputs.names) + 1))
-
-    def known(job: SegmentJob) -> Record | None:
-        if (record := shelf.finished(job.slot)) is None:
-            tally.replaced += shelf.clear(job.slot.place)
-        tally.reused += record is not None
-        return record
-
+    shelf = Shelf(root, overwrite)
     jobs = (
         SegmentJob(name, absolute(name), task, shelf.slot(inputs.place(name), [name], key))
         for name in inputs.names
     )
     for job, outcome in run_jobs(
-        segment_job, jobs, len(inputs.names), force, known, lambda _: on_progress(next(done))
+        segment_job, jobs, len(inputs.names), force, lambda job: shelf.reuse(job.slot), on_progress
     ):
         if isinstance(outcome, MosegError):
             yield f"{job.name}: lost everything ({str(outcome).removeprefix(f'{job.path}: ')})"
             continue
         tally.videos, tally.frames = tally.videos + 1, tally.frames + outcome["frames"]
         yield from (f"{job.name}: lost {Gap(**gap)}" for gap in outcome["gaps"])
+    tally.reused, tally.replaced = shelf.reused, shelf.replaced

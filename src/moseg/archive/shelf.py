@@ -23,6 +23,7 @@ class Shelf:
     def __init__(self, root: Path, overwrite: bool, summaries: Sequence[Path] = ()):
         """Claim the folder, and the run's other files. Those that an earlier run wrote may be replaced."""
         self.root, self._overwrite = root, overwrite
+        self.reused = self.replaced = 0  # jobs that an earlier run had done; results of it that were outdated
         own = set(_read(root / MANIFEST).get("summaries", ()))
         names = {os.path.relpath(file, root): file for file in summaries}
         files.check_folder(root, lambda _: False, overwrite)
@@ -43,6 +44,14 @@ class Shelf:
 
     def finished(self, slot: "Slot") -> Record | None:
         return None if self._overwrite else slot.finished()
+
+    def reuse(self, slot: "Slot") -> Record | None:
+        """Return an earlier run's results if they still hold, or else make room for new ones."""
+        if (record := self.finished(slot)) is None:
+            self.replaced += self.clear(slot.place)
+        else:
+            self.reused += 1
+        return record
 
     def clear(self, place: Path) -> bool:
         """Take earlier results out of the way; tell whether there were any."""

@@ -7,18 +7,15 @@ from datetime import datetime
 from typing import Any
 
 from moseg.events.finder import Event, Part
-from moseg.events.scan import Scan, Unread
+from moseg.events.scan import SourceScan, Unread
 from moseg.events.watcher import Listener
 from moseg.outputs.tables import record
-from moseg.video.source import Shot, Source
+from moseg.video.source import Shot
 
 
 class Reporter(Listener):
-    def __init__(self, scan: Scan, report: Callable[[int], None]):
+    def __init__(self, scan: SourceScan, report: Callable[[int], None]):
         self._scan, self._report, self._frames = scan, report, 0
-
-    def begin(self, source: Source) -> None:
-        self._source = source
 
     def shot(self, shot: Shot, event: Event | None) -> None:
         self._frames += 1
@@ -34,7 +31,7 @@ class Reporter(Listener):
         self._line("dropped", record(replace(event, clips=[])))
 
     def paused(self, time: float) -> None:
-        self._line("offline", {"source": self._source.name, "start": round(max(time, 0), 3)})
+        self._line("offline", {"source": self._scan.source.name, "start": round(max(time, 0), 3)})
 
     def lost(self, part: Part, cause: str) -> None:
         self._line("unread", record(Unread(*part, cause)))

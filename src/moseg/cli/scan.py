@@ -3,7 +3,6 @@
 import base64
 import json
 import tempfile
-import warnings
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -115,9 +114,7 @@ def scan(
     settings = ScanSettings.of(config, {name: given[name] for name in NAMES if given[name] is not False})
     with ExitStack() as stack:
         stack.enter_context(run := open_scan(inputs, settings, workers, cluster, split))
-        stack.enter_context(
-            warnings.catch_warnings(action="ignore", category=moseg.DamageWarning)
-        )  # told below
+        run.warns = False  # told below
         if highlights and not findings.clips:  # they are made of clips
             findings.claim(run.inputs, overwrite)
             scratch = tempfile.TemporaryDirectory(prefix=files.UNFINISHED, dir=highlights.parent)
@@ -167,8 +164,8 @@ def _scan_archive(
     run.keep(findings, overlays, overwrite)
     with progress("scanning", len(run.inputs), "jobs", quiet) as run.on_progress, chatter_aside():
         len(run)
-    if not quiet:
-        tell_rerun(run.reused, run.replaced, overwrite)
+    if run.shelf and not quiet:
+        tell_rerun(run.shelf.reused, run.shelf.replaced, overwrite)
     return run.timelines
 
 

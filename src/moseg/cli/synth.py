@@ -1,6 +1,5 @@
 """`moseg synth`."""
 
-import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -85,8 +84,7 @@ def synth(
     if not quiet:
         tell(plan)
     with run.claimed(), progress("rendering", count, "sequences", quiet) as report:
-        done = itertools.count(1)
-        write_all(run.pending, out, force, lambda: report(next(done)))
+        write_all(run.pending, out, force, report)
         write_sheet(out / SHEET, settings.shots(), out)
     print_places({"sequences": out, "sheet": out / SHEET})
 

@@ -29,7 +29,7 @@ class LabelledVideo:
     input: Path
     truth: Path
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.folder.resolve().name
 
@@ -91,6 +91,12 @@ class LabelledVideo:
                 f"{file}: must hold the first and last frame's numbers, as UTF-8, such as '470 1700'"
             )
         return range(int(numbers[1]), int(numbers[2]) + 1)
+
+
+def scored(labels: Mask) -> Mask:
+    """Return which pixels have a label."""
+    known: Mask = (labels != OUTSIDE) & (labels != UNKNOWN)
+    return known
 
 
 def number_of(file: Path) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moseg.arrays import Mask
-from moseg.data.labelled import MOVING, OUTSIDE, UNKNOWN
+from moseg.data.labelled import MOVING, scored
 
 Metrics: TypeAlias = dict[str, float]
 
@@ -46,7 +46,7 @@ class Counts:
 def outcomes(mask: Mask, labels: Mask) -> tuple[NDArray[Any], ...]:
     """Return where the true positives, false positives, false negatives and true negatives are."""
     found, moving = mask > 0, labels == MOVING
-    static = ~(moving | (labels == OUTSIDE) | (labels == UNKNOWN))
+    static = scored(labels) & ~moving
     return found & moving, found & static, ~found & moving, ~found & static
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from moseg.events.finder import Event, Part
 from moseg.events.proof import LONGEST_DOUBT
 from moseg.events.settings import ScanSettings
-from moseg.methods.scene.method import ABSORB
+from moseg.methods.base import ABSORB
 
 # In seconds.
 LENGTH = 1800.0

@@ -40,19 +40,21 @@ def run_jobs(
     count: int,
     force: Workforce,
     known: Callable[[Job], Result | None] = lambda job: None,
-    on_done: Callable[[Job], object] = lambda job: None,
+    on_done: Callable[[int], object] = lambda done: None,
 ) -> Generator[tuple[Job, Result | MosegError], None, None]:
     """Yield each job in order, with its result or with why it failed. An `OutputError` ends the run.
 
-    `count` is about how many there are. A job is not run if `known` has its result.
+    `count` is about how many there are. A job is not run if `known` has its result. `on_done` is given
+    the number of jobs that are over.
     """
     results: dict[int, tuple[Job, Result | MosegError]] = {}
+    done = itertools.count(1)
 
     def record(index: int, job: Job, result: Result | MosegError) -> None:
         if isinstance(result, OutputError):
             raise result
         results[index] = job, result
-        on_done(job)
+        on_done(next(done))
 
     def unknown() -> Iterator[tuple[int, Job]]:
         for index, job in enumerate(jobs):

@@ -15,6 +15,7 @@ from moseg.video import Source
 
 State: TypeAlias = dict[str, NDArray[Any]]
 
+ABSORB = 120.0  # seconds until a motionless object joins the scene, unless the user says otherwise
 DEVICES = ("cpu", "cuda", "torch")  # the last is the GPU's path, on the CPU
 UNKNOWN = "object"  # the class of a thing that no detector has named
 

@@ -13,7 +13,7 @@ import numpy as np
 from moseg.arrays import Floats, Mask, Size, size_of
 from moseg.data.composites import SIDE
 from moseg.data.frame_lists import read_frame_list
-from moseg.data.labelled import MOVING, OUTSIDE, UNKNOWN, LabelledVideo, videos_under
+from moseg.data.labelled import MOVING, LabelledVideo, scored, videos_under
 from moseg.data.stills import Stills
 from moseg.errors import MosegError
 from moseg.training.recipes import Recipe
@@ -80,7 +80,7 @@ def choose_footage(
 def _pack_labels(video: LabelledVideo, listed: Collection[int] | None) -> dict[int, bytes]:
     packed, size, count = {}, video.size, 0
     for count, labels in enumerate(video.labels(listed), 1):
-        if labels is None or ((labels == OUTSIDE) | (labels == UNKNOWN)).all():
+        if labels is None or not scored(labels).any():
             continue
         if size_of(labels) != size:
             raise MosegError(
@@ -100,7 +100,7 @@ def target_of(labels: Mask, size: Size) -> Floats:
     """Return the foreground's share of each pixel at another size, or `IGNORED`."""
     moving, known = (
         cv2.resize(part.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-        for part in (labels == MOVING, (labels != OUTSIDE) & (labels != UNKNOWN))
+        for part in (labels == MOVING, scored(labels))
     )
     return np.where(known > 0.5, np.minimum(moving / np.maximum(known, 0.5), 1), np.float32(IGNORED))
 

@@ -26,18 +26,18 @@ Result = TypeVar("Result")
 def estimate_all(shots: Sequence[Shot], workers: int, cluster: str | None) -> Estimate:
     """Time a trial in one worker that has as many cores as each of the run's will."""
     trial = partial(_estimate, workers=workers, threads=None if cluster else max(cores() // workers, 1))
-    return _run(trial, [shots], Workforce(1, cluster, isolated=True), lambda: None)[0]
+    return _run(trial, [shots], Workforce(1, cluster, isolated=True), lambda done: None)[0]
 
 
-def write_all(shots: Sequence[Shot], root: Path, force: Workforce, on_sequence: Callable[[], object]) -> None:
-    _run(partial(_write, root=root.absolute()), shots, force, on_sequence)
+def write_all(shots: Sequence[Shot], root: Path, force: Workforce, on_done: Callable[[int], object]) -> None:
+    _run(partial(_write, root=root.absolute()), shots, force, on_done)
 
 
 def _run(
-    function: Callable[[Job], Result], jobs: Sequence[Job], force: Workforce, on_done: Callable[[], object]
+    function: Callable[[Job], Result], jobs: Sequence[Job], force: Workforce, on_done: Callable[[int], object]
 ) -> list[Result]:
     results = []
-    with closing(run_jobs(function, jobs, len(jobs), force, on_done=lambda _: on_done())) as outcomes:
+    with closing(run_jobs(function, jobs, len(jobs), force, on_done=on_done)) as outcomes:
         for _, outcome in outcomes:
             if isinstance(outcome, MosegError):
                 raise outcome

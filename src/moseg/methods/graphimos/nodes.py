@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from moseg.arrays import Floats, Image, Size, size_of
-from moseg.methods.base import Settings, State
+from moseg.methods.base import ABSORB, Settings, State
 from moseg.methods.graphimos import proposals
 from moseg.methods.graphimos.backdrop import FRAMES, Backdrop
 from moseg.methods.graphimos.features import describe
@@ -18,7 +18,6 @@ from moseg.video.source import DEFAULT_FPS
 
 # In seconds.
 LAG = 0.08  # over which flow is measured
-ABSORB = 120.0  # until a motionless object is in the median
 SURVEY_SPAN = 80.0
 
 
@@ -37,7 +36,7 @@ class Describer:
 
     def __init__(self, settings: Settings):
         self._proposer = proposals.create(settings)
-        self._span = 2 * (settings.absorb or ABSORB)
+        self._span = 2 * (settings.absorb or ABSORB)  # an object is in the median after half of it
 
     def start(self, image: Image) -> None:
         self._proposer.start(image)

@@ -7,7 +7,7 @@ import numpy as np
 
 from moseg.arrays import Floats, Image, Mask, Size, size_of
 from moseg.errors import needs_extra
-from moseg.methods.base import Method, Settings, State
+from moseg.methods.base import ABSORB, Method, Settings, State
 from moseg.methods.plate import checked
 from moseg.methods.scene import camera, detail
 from moseg.methods.scene.camera import IDENTITY
@@ -23,7 +23,6 @@ from moseg.methods.working import is_blank, shrink, working_size
 from moseg.video import Source
 
 # In seconds.
-ABSORB = 120.0  # until a motionless object joins the scene
 SURVEY_SPANS = (40.0, 2.0)  # the second is for a camera that soon leaves its first view
 YOUNG = 2.0  # a scene that has been seen for less is updated every `SOON`
 UPDATE_EVERY = 0.19  # and an older one this often

@@ -29,12 +29,16 @@ def run(
         for training, validation, test in EXPERIMENTS:
             network, _ = fit(design, [graphs[fold] for fold in training], [graphs[validation]], schedule)
             rows.append(scores(folds[test], judge(network, folds[test])))
-            rows[-1]["validation_f"] = scores(folds[validation], judge(network, folds[validation]))["node_f"]
+            rows[-1]["validation_f"] = f_of_nodes(folds[validation], judge(network, folds[validation]))
             yield {"network": design.network, "test": test, **rows[-1]}
         yield _mean(design.network, rows)
     labels = {fold: labels_of(frames) for fold, frames in folds.items()}
     yield _mean("all moving", [scores(folds[fold], np.ones(len(labels[fold]))) for fold in folds])
     yield _mean("true labels", [scores(folds[fold], labels[fold].clip(0)) for fold in folds])
+
+
+def f_of_nodes(frames: Sequence[FrameNodes], chances: Floats) -> float:
+    return node_f(torch.from_numpy(chances > 0.5), torch.from_numpy(labels_of(frames)))
 
 
 def scores(frames: Sequence[FrameNodes], chances: Floats) -> dict[str, float]:
@@ -46,7 +50,7 @@ def scores(frames: Sequence[FrameNodes], chances: Floats) -> dict[str, float]:
         mask = union(frame.instances().things(own, size), size)
         counts[frame.footage] += Counts.of(mask, frame.footage.labels(frame.place))
     return {
-        "node_f": node_f(torch.from_numpy(chances > 0.5), torch.from_numpy(labels_of(frames))),
+        "node_f": f_of_nodes(frames, chances),
         "pixel_f": fmean(total.metrics()["f"] for total in counts.values()),
     }
 

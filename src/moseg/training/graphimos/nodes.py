@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from moseg.arrays import Floats, Image, Mask, size_of
 from moseg.data.composites.chance import log_uniform
-from moseg.data.labelled import MOVING, OUTSIDE, UNKNOWN, LabelledVideo
+from moseg.data.labelled import MOVING, LabelledVideo, scored
 from moseg.evaluation.scoring import intact_pictures
 from moseg.images import image_sequence
 from moseg.methods.base import State
@@ -49,7 +49,7 @@ def collect(
     """Take each frame's nodes from the cache, or else describe and cache them."""
     frames = {}
     for place, arrays in _described(footage, proposals, describer):
-        masks = Instances.unpacked({name: arrays[name] for name in ("masks", "classes", "scores")}).masks
+        masks = Instances.unpacked(arrays).masks
         labels = label_nodes(masks, footage.labels(place))
         frames[place] = FrameNodes(
             footage, place, arrays["features"], arrays["twins"], labels, zlib.compress(masks.tobytes(), 1)
@@ -113,7 +113,7 @@ def label_nodes(masks: NDArray[np.bool_], truth: Mask) -> NDArray[np.int64]:
         return np.zeros(0, np.int64)
     truth = cv2.resize(truth, size_of(masks[0]), interpolation=cv2.INTER_NEAREST_EXACT)
     parts: Any = cv2.connectedComponents((truth == MOVING).view(np.uint8))[1]
-    areas, known, labels = np.bincount(parts.ravel()), (truth != OUTSIDE) & (truth != UNKNOWN), []
+    areas, known, labels = np.bincount(parts.ravel()), scored(truth), []
     for mask in masks:
         shared = np.bincount(parts[mask & known], minlength=len(areas))
         if (area := shared.sum()) < 0.25 * np.count_nonzero(mask):

@@ -70,7 +70,7 @@ def train(plan: Plan, aside: float, out: Path, overwrite: bool, on_frame: Report
     with whole(out / WEIGHTS) as path:
         network.write(path)
     kept = [frame for (is_aside, *_), frames in groups.items() if is_aside for frame in frames]
-    return out / WEIGHTS, experiments.scores(kept, judge(network, kept))["node_f"]
+    return out / WEIGHTS, experiments.f_of_nodes(kept, judge(network, kept))
 
 
 def experiment(plan: Plan, out: Path, overwrite: bool, on_frame: Report) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from fractions import Fraction
@@ -133,6 +134,11 @@ def f_measure(masks, truths):
 def moseg_command(*arguments, **options):
     command = [sys.executable, "-m", "moseg", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def spare_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
 
 
 def moseg_here(*arguments):

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -10,15 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from footage import assert_refused, contents, crossings, moseg_command, write_video
+from footage import assert_refused, contents, crossings, moseg_command, spare_port, write_video
 from test_archive import footage, stored  # noqa: F401
 
 HOST = "127.0.0.2"  # Ray would take 127.0.0.1 for the outward address
-
-
-def spare_port():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return spare.getsockname()[1]
 
 
 @pytest.fixture(scope="module")

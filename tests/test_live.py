@@ -6,7 +6,6 @@ import http.server
 import itertools
 import json
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -18,7 +17,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from footage import assert_refused, crossings, moseg_command, program, spans_of, write_video
+from footage import assert_refused, crossings, moseg_command, program, spans_of, spare_port, write_video
 
 import moseg
 from moseg.addresses import public_name
@@ -45,8 +44,7 @@ class Camera:
     """Publishes a quiet street in real time, and the frames put in `coming`."""
 
     def __init__(self):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = spare_port()
         Path("server.yml").write_text(SERVER.format(port=port))
         self.address, self.coming = f"rtsp://admin:{PASSWORD}@127.0.0.1:{port}/door", []
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from footage import read_images
+from footage import contents, read_images
 
 from moseg.data.isd import meshes
 from moseg.data.isd.composition import compose
@@ -139,9 +139,6 @@ def test_stored_cameras_put_the_floor_at_zero_while_they_move():
 
 
 def test_the_same_seed_gives_the_same_bytes(sequence):
-    def contents(folder):
-        return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.*")}
-
     assert contents(written("again")) == contents(sequence)
     other = written("other", seed=1, frames=1)
     assert not np.array_equal(*(read_images(folder / "depth")[0] for folder in (sequence, other)))

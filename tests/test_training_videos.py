@@ -1,7 +1,6 @@
 """Training on labelled videos: what is chosen and shown, the presets, and several processes."""
 
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from footage import (
     moseg_here,
     number_on,
     numbered,
+    spare_port,
     write_images,
     write_labelled,
     write_video,
@@ -110,8 +110,7 @@ def test_the_papers_size_trains_on_a_mix_in_half_precision(door, monkeypatch):
 def test_two_processes_learn_what_one_does(door, option):
     """Norms are frozen in tuning, so splitting a batch changes next to nothing."""
     one = run.train([door], Path("one"), Recipe.of("mustan2", "tune", steps=3, batch=2, aside=0), CPU).weights
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        env = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(spare.getsockname()[1])}
+    env = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(spare_port())}
     command = [sys.executable, "-m", "moseg", "train", door, "--method=mustan2", "--preset=tune", option]
     command += ["--steps=3", "--batch=2", "--aside=0", "--device=cpu", "--workers=0", "--out=two"]
     nodes = [

@@ -85,10 +85,11 @@ def _per_object_entropy(logits: Tensor, target: Tensor) -> Tensor:
     """Return cross-entropy over each sample's foreground area.
 
     A mean over pixels hardly feels a tiny object, and Dice's loss has no slope where it is missed outright.
+    Without the logarithm, a large false blob would cost far more than a large miss, and teach timidity.
     """
     true = target.clamp(min=0)
     losses = binary_cross_entropy_with_logits(logits, true, (target >= 0).float(), reduction="none")
-    return (losses.sum((1, 2)) / (true.sum((1, 2)) + TINY)).mean()
+    return (losses.sum((1, 2)) / (true.sum((1, 2)) + TINY)).log1p().mean()
 
 
 class SceneTask(Task):
@@ -132,8 +133,8 @@ class SceneTask(Task):
 
     def compute_loss(self, batch: list[Tensor]) -> StepOutput:
         foreground, ghost = (logits.float() for logits in self.network(*batch[:4]))
-        loss = 3 * cross_entropy(foreground, batch[4]) + tversky(foreground, batch[4], 0.5, 2)
-        loss += 0.3 * _per_object_entropy(foreground, batch[4])
+        loss = 4 * cross_entropy(foreground, batch[4]) + tversky(foreground, batch[4], 0.5, 2)
+        loss += 0.4 * _per_object_entropy(foreground, batch[4])
         return StepOutput(loss + 1.5 * cross_entropy(ghost, batch[5]), foreground, batch[4])
 
     def export(self, out: Path) -> None:

@@ -14,8 +14,8 @@ from moseg.methods.scene.grid import deviation, to_cells
 
 __all__ = ["SIDE", "Composite", "compose", "compose_clip"]
 
-FAINT_SHARE = 0.28
-CALM_SHARE = 0.33  # of the rest; most real footage is calm, and there a slight difference is an object
+FAINT_SHARE = 0.22
+CALM_SHARE = 0.4  # of the rest; most real footage is calm, and there a slight difference is an object
 
 
 class Composite(NamedTuple):

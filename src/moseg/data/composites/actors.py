@@ -13,7 +13,8 @@ from moseg.data.composites.scenery import blend
 from moseg.data.composites.sprites import make_sprite
 from moseg.data.stills import Stills
 
-ROLES = {"moving": 0.37, "stopped": 0.11, "lingering": 0.23, "ghost": 0.29}
+ROLES = {"moving": 0.36, "stopped": 0.14, "lingering": 0.23, "ghost": 0.27}
+SQUAT = 0.8  # width over height, from which an object has deep shade beneath it, as a car has
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Shade:
     length: float  # negative: the shadow falls toward the camera
     drop: Floats | None  # seen from above, a shadow is the outline moved by this share of its size
     softness: float
+    swept: bool  # it fills the ground between the object and that outline
     darkening: Floats  # for each channel; negative for the pool of a headlight
 
 
@@ -62,10 +64,12 @@ def perform(frames: list[Image], script: Script, stills: Stills, rng: Generator)
         actors.append(
             script(make_sprite(frames[0], length, stills, rng), len(frames), clean_history, pace, rng)
         )
-    if chance(rng, 0.75):
-        shade = _choose_shade(rng)
+    if chance(rng, 0.8):
+        shade, beneath = _choose_shade(rng), _shade_beneath(rng) if chance(rng, 0.5) else None
         for actor in actors:
             _cast_shadow(frames, actor, shade)
+            if beneath and actor.sprite.shape[1] > SQUAT * len(actor.sprite):
+                _cast_shadow(frames, actor, beneath)
     if chance(rng, 0.14):
         for actor in actors:
             _reflect(frames, actor, rng)
@@ -167,14 +171,26 @@ def _paste(
 
 
 def _choose_shade(rng: Generator) -> Shade:
-    darkness = rng.uniform(0.05, 0.8) if chance(rng, 0.93) else -rng.uniform(0.2, 1.2)
+    darkness = rng.uniform(0.05, 0.85) if chance(rng, 0.93) else -rng.uniform(0.2, 1.2)
     blueness = rng.normal(0.04, 0.05)
     return Shade(
         shear=rng.normal(0, 0.8),
         length=rng.uniform(0.1, 0.9) * rng.choice([-1, 1]),
-        drop=rng.normal(0, 0.22, 2) + np.array([0, 0.06]) if chance(rng, 0.5) else None,
+        drop=rng.normal(0, (0.32, 0.2)) + np.array([0, 0.06]) if chance(rng, 0.55) else None,
         softness=log_uniform(rng, 0.005, 0.2),
+        swept=chance(rng, 0.5),
         darkening=darkness * np.array([1 - blueness, 1, 1 + blueness]),
+    )
+
+
+def _shade_beneath(rng: Generator) -> Shade:
+    return Shade(
+        shear=0,
+        length=1,
+        drop=np.array([rng.normal(0, 0.05), rng.uniform(0.04, 0.22)]),
+        softness=log_uniform(rng, 0.01, 0.12),
+        swept=False,
+        darkening=rng.uniform(0.45, 0.88) * (1 + rng.normal(0.02, 0.03) * np.array([-1, 0, 1])),
     )
 
 
@@ -188,13 +204,25 @@ def _cast_shadow(frames: list[Image], actor: Mover, shade: Shade) -> None:
     blur = int(max(width, height) * shade.softness) | 1
     size = (np.abs(linear) @ (width, height)).astype(int) + 2 * blur
     matrix = np.column_stack([linear, size / 2 - linear @ (width / 2, height / 2)])
-    outline = cv2.blur(cv2.warpAffine(actor.sprite[..., 3].copy(), matrix, size.tolist()), (blur, blur))
+    outline = cv2.warpAffine(actor.sprite[..., 3].copy(), matrix, size.tolist())
+    if shade.drop is not None and shade.swept:
+        outline, offset = _swept(outline, offset * 1.3), offset * 0.65
+    outline = cv2.blur(outline, (blur, blur))
     # Stored in 127ths, so that a byte can brighten as well as darken.
     gains = np.column_stack([-shade.darkening * 127 / 255, np.full(3, 127)])
     factors = cv2.transform(cv2.cvtColor(outline, cv2.COLOR_GRAY2BGR), np.insert(gains, [1, 1], 0, axis=1))
     for frame, centre in zip(frames, actor.places, strict=True):
         if centre is not None and (parts := _overlap(factors, centre + offset)):
             frame[parts[0]] = cv2.multiply(frame[parts[0]], factors[parts[1]], scale=1 / 127)
+
+
+def _swept(outline: Image, reach: Floats) -> Image:
+    """Return the ground that an outline covers as it slides by `reach`, about the same centre."""
+    across, down = np.abs(reach).astype(int) // 2 + 1
+    outline = np.pad(outline, ((down, down), (across, across)))
+    ends = [(np.array([across, down]) + side * reach / 2).astype(int).tolist() for side in (-1, 1)]
+    path = cv2.line(np.zeros((2 * down + 1, 2 * across + 1), np.uint8), ends[0], ends[1], [1])
+    return cv2.dilate(outline, path)
 
 
 def _reflect(frames: list[Image], actor: Mover, rng: Generator) -> None:

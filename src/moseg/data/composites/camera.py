@@ -20,7 +20,7 @@ def film(frames: list[Image], rng: Generator, calm: bool = False, noise: float |
         _precipitate(frames, rng)
     if chance(rng, 0.06):
         add_insects(frames, rng)
-    contrast = log_uniform(rng, 0.15, 0.8) if noise is None and chance(rng, 0.2) else 1.0  # haze, or dusk
+    contrast = log_uniform(rng, 0.15, 0.8) if noise is None and chance(rng, 0.15) else 1.0  # haze, or dusk
     exposures = _exposures(len(frames), contrast, calm, rng)
     frames = [cv2.transform(f, m) for f, m in zip(frames, exposures, strict=True)]
     if chance(rng, 0.09):

@@ -40,7 +40,7 @@ def blend(under: Image, over: Image, alpha: Floats) -> Image:
 def place(stills: Stills, rng: Generator) -> Image:
     """Return a random background, made from the photos."""
     scene = crop(stills, rng)
-    if chance(rng, 0.3):  # roads, floors and walls are plainer than most photos
+    if chance(rng, 0.36):  # roads, floors and walls are plainer than most photos
         colour = rng.uniform(40, 210) + rng.normal(0, 8, 3)
         texture = field(rng, log_uniform(rng, 1.5, 30), stretch=2) * rng.uniform(0, 7)
         plain = _tinted(colour, texture)
@@ -203,7 +203,10 @@ def shimmer(frames: list[Image], rng: Generator) -> list[Image]:
 def _misalign(frames: list[Image], rng: Generator) -> list[Image]:
     """A camera that shakes, or what parallax leaves over once a moving one has been aligned."""
     reach = log_uniform(rng, 0.3, 5)
-    if chance(rng, 0.5):
+    if chance(rng, 0.12):  # a pan that alignment has lost
+        pan = np.float32(rng.normal(0, (1, 0.3)) * log_uniform(rng, 4, 25))
+        shifts = [pan * rng.uniform(0.3, 1.5) + field(rng, 400, depth=2) * reach for _ in frames[1:]]
+    elif chance(rng, 0.45):
         shifts = [field(rng, 400, depth=2) * reach * 0.7 for _ in frames[1:]]
     else:
         near = patches(rng, log_uniform(rng, 30, 150), rng.uniform(0.1, 0.6), log_uniform(rng, 0.05, 1))

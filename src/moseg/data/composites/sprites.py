@@ -28,7 +28,7 @@ def make_sprite(scene: Image, length: float, stills: Stills, rng: Generator) -> 
 
 
 def _choose_shape(length: float, stills: Stills, rng: Generator) -> Image:
-    if chance(rng, 0.14):
+    if chance(rng, 0.18):
         return _vehicle(rng)
     if length > 30 and chance(rng, 0.09):
         return _limbed(stills, rng)
@@ -51,10 +51,11 @@ def _dress(colour: Image, scene: Image, stills: Stills, rng: Generator) -> Image
         share = rng.uniform(0.3, 0.8)
         tone = np.array(cv2.mean(scene[::8, ::8])[:3])[:, None]
         return cv2.transform(colour, np.hstack([np.eye(3) * (1 - share), tone * share]))
-    if chance(rng, 0.3):  # dark clothes are what a shadow is most easily taken for
-        waist = int(len(colour) * rng.uniform(0.4, 0.65)) if chance(rng, 0.55) else 0
+    if chance(rng, 0.27):  # dark clothes are what a shadow is most easily taken for
+        upright = len(colour) > 1.5 * colour.shape[1]
+        waist = int(len(colour) * rng.uniform(0.4, 0.65)) if upright and chance(rng, 0.55) else 0
         colour[waist:] = cv2.convertScaleAbs(
-            colour[waist:], alpha=log_uniform(rng, 0.06, 0.6), beta=rng.uniform(0, 25)
+            colour[waist:], alpha=log_uniform(rng, 0.1, 0.6), beta=rng.uniform(0, 25)
         )
     elif chance(rng, 0.1):  # warm in a thermal camera, or close to an infrared lamp
         colour = cv2.convertScaleAbs(colour, alpha=rng.uniform(0.1, 0.5), beta=rng.uniform(110, 220))

@@ -53,13 +53,15 @@ class Segmentation(Iterator[Frame]):
         print(run.gaps, run.background.shape)
     """
 
-    def __init__(self, source: Source, method: Method, live: bool, warns: bool = True):
+    def __init__(self, source: Source, method: Method, live: bool, warns: bool = True, tracks: bool = True):
+        """Without `tracks`, frames have no objects, which saves time where only masks are wanted."""
         self.source = source
         self.gaps: list[Gap] = []
         """The stretches that could not be read, so far."""
         self._method = method
         self._started = False
-        self._frames = _run(source, method, live, self.gaps, _warn if warns else lambda *_: None)
+        tracker = Tracker() if tracks else None
+        self._frames = _run(source, method, live, tracker, self.gaps, _warn if warns else lambda *_: None)
 
     def __next__(self) -> Frame:
         frame = next(self._frames)
@@ -136,15 +138,21 @@ def _started(
 
 
 def _run(
-    source: Source, method: Method, live: bool, gaps: list[Gap], warn: Callable[[Source, Gap], None]
+    source: Source,
+    method: Method,
+    live: bool,
+    tracker: Tracker | None,
+    gaps: list[Gap],
+    warn: Callable[[Source, Gap], None],
 ) -> Generator[Frame, None, None]:
-    warned, tracker = 0, Tracker()
+    warned = 0
     for index, ((time, image), damaged) in enumerate(_started(method, source, live, gaps)):
         while warned < len(gaps) and gaps[warned].end <= time:
             warn(source, gaps[warned])
             warned += 1
         mask = method.apply(image, time, 0 if damaged else None)
-        yield Frame(index, time, image, mask, find_objects(mask, time, method, tracker), method.logits)
+        objects = find_objects(mask, time, method, tracker) if tracker else Objects.none(mask.shape)
+        yield Frame(index, time, image, mask, objects, method.logits)
     for gap in gaps[warned:]:
         warn(source, gap)
 

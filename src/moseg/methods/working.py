@@ -11,10 +11,10 @@ MOST_PIXELS = 576 * 320
 SHRINK = 3  # within those bounds a side shrinks no more than this, so far objects stay visible
 
 
-def working_size(size: Size) -> Size:
+def working_size(size: Size, most: int = MOST_PIXELS) -> Size:
     """Return the size at which a method sees frames of the given size."""
     width, height = size
-    pixels = min(max(width * height / SHRINK**2, FEWEST_PIXELS), MOST_PIXELS)
+    pixels = min(max(width * height / SHRINK**2, FEWEST_PIXELS), most)
     scale = (pixels / (width * height)) ** 0.5 / STRIDE
     return max(round(width * scale), 1) * STRIDE, max(round(height * scale), 1) * STRIDE
 

@@ -40,6 +40,12 @@ class Objects:
     """Each object's pixels within its box."""
     shape: tuple[int, ...] = field(repr=False)
 
+    @classmethod
+    def none(cls, shape: tuple[int, ...]) -> "Objects":
+        """Return those of an empty frame."""
+        columns = (np.zeros(0, kind) for kind in (np.int64, np.float32, np.int64, np.str_, bool))
+        return cls(np.zeros((0, 4), np.float32), *columns, [], shape)  # type: ignore[call-arg]
+
     def __len__(self) -> int:
         return len(self.xyxy)
 

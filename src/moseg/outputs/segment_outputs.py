@@ -56,6 +56,11 @@ class SegmentOutputs:
             if file:
                 files.check_suffix(file, sorted(suffixes))
 
+    @property
+    def need_objects(self) -> bool:
+        """Whether any output shows more than the masks."""
+        return bool(self.overlay or self.mot or self.coco)
+
     @contextmanager
     def writer(self, pixel_aspect: Fraction) -> Iterator[Callable[[Frame], None]]:
         """Give a function that writes a frame to every output but the background, each on its own thread."""

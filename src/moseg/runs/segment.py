@@ -132,10 +132,11 @@ def _write(
     source: Source, method: Method, live: bool, outputs: SegmentOutputs, on_frame: Callable[[int], object]
 ) -> _Tally:
     frames = moving = 0
-    with outputs.writer(source.pixel_aspect) as write, Segmentation(source, method, live, warns=False) as run:
+    run = Segmentation(source, method, live, warns=False, tracks=outputs.need_objects)
+    with outputs.writer(source.pixel_aspect) as write, run:
         for frame in run:
             write(frame)
-            frames, moving = frames + 1, moving + bool(frame.objects.moving.any())
+            frames, moving = frames + 1, moving + bool(frame.mask.max())
             on_frame(frames)
     if outputs.background and (background := run.background) is not None:
         files.write_image(outputs.background, background)

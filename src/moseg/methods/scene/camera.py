@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from moseg.arrays import Floats, Image, Size, size_of
-from moseg.methods.scene.grid import to_cells
+from moseg.methods.scene.grid import half_grey, to_cells
 
 IDENTITY = np.eye(3)
 TILE = 16  # in half-size pixels; each tile offers its best corner, so no one object outvotes the view
@@ -28,8 +28,7 @@ class GreyFrame:
     @classmethod
     def of(cls, image: Image) -> "GreyFrame":
         """Make one of a BGR image at the working size."""
-        half = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        grey = cv2.cvtColor(half, cv2.COLOR_BGR2GRAY)
+        grey = half_grey(image)
         return cls(cv2.addWeighted(grey, 1, cv2.blur(grey, (15, 15)), -0.9, 116))
 
     def moved(self, pose: Floats) -> "GreyFrame":

@@ -7,6 +7,7 @@ from moseg.arrays import Floats, Image, Mask, Size, size_of
 from moseg.methods.logits import Patch
 from moseg.methods.scene.detail import MATCH, DetailPlate
 from moseg.methods.scene.grid import CELL, CellBox, boxes_of, deviation
+from moseg.methods.scene.mask import LEAST_SALIENCE, salience
 from moseg.methods.scene.runtime import NetworkInputs, Predictor
 
 WINDOW = 8  # cells along each side of what is examined
@@ -30,38 +31,21 @@ class CloserLook:
         self.is_useful = min(self._scale) >= LEAST_SCALE
 
     def examine(
-        self,
-        image: Image,
-        plate: DetailPlate,
-        inputs: NetworkInputs,
-        active: Mask,
-        strength: Floats,
-        logits: Floats,
+        self, image: Image, plate: DetailPlate, inputs: NetworkInputs, active: Mask, logits: Floats
     ) -> list[Patch]:
         """Return finer logits around the strongest specks in `active`, and write them into `logits` too."""
-        cells = size_of(active)
-        specks = [box for box in boxes_of(cv2.dilate(active, _AROUND)) if max(box[2:]) <= LARGEST_SPECK + 2]
-        least = 0 if len(specks) > WEATHER else UNCERTAIN[0]
-        specks = [box for box in specks if least < logits[box.slices(2)].max() < UNCERTAIN[1]]
-        specks.sort(key=lambda box: -strength[box.slices(1)].max())
-        chosen = []
-        for speck in specks[:BUDGET]:
-            window = speck.window((WINDOW, WINDOW), cells)
-            if enlarged := self._enlarge(window, image, plate, inputs):
-                chosen.append((speck, window, enlarged))
-        if not chosen:
-            return []
-        stacks = zip(*(enlarged for *_, enlarged in chosen), strict=True)
-        found = self._network(*(_stacked(stack) for stack in stacks)).foreground
         patches = []
-        for (speck, window, _), fine in zip(chosen, np.split(found, BUDGET), strict=False):
+        for speck in _doubtful_specks(inputs, active, logits)[:BUDGET]:
+            window = speck.window((WINDOW, WINDOW), size_of(active))
+            if (enlarged := self._enlarge(window, image, plate, inputs)) is None:
+                continue
             within = speck._replace(left=speck.left - window.left, top=speck.top - window.top)
-            coarse, fine = logits[speck.slices(2)], fine[within.slices(2 * self._zoom)]
+            coarse = logits[speck.slices(2)]
+            fine = self._network(*enlarged).foreground[within.slices(2 * self._zoom)]
             # The first look may not have seen the thing at all, so it never counts against it.
             fine = TRUST * fine + (1 - TRUST) * cv2.resize(np.maximum(coarse, 0), size_of(fine))
-            coarse[...] = cv2.dilate(fine, np.ones((self._zoom,) * 2), anchor=(0, 0))[
-                :: self._zoom, :: self._zoom
-            ]
+            peaks = cv2.dilate(fine, np.ones((self._zoom,) * 2), anchor=(0, 0))
+            coarse[...] = peaks[:: self._zoom, :: self._zoom]
             patches.append(Patch(self._in_frame(speck), fine))
         return patches
 
@@ -95,5 +79,10 @@ class CloserLook:
         return NetworkInputs(now, before, background, spread)
 
 
-def _stacked(parts: tuple[Floats, ...]) -> Floats:
-    return np.concatenate([*parts, *[np.zeros_like(parts[0])] * (BUDGET - len(parts))])
+def _doubtful_specks(inputs: NetworkInputs, active: Mask, logits: Floats) -> list[CellBox]:
+    """Return the small changes that could yet reach the mask, those that stand out most first."""
+    specks = [box for box in boxes_of(cv2.dilate(active, _AROUND)) if max(box[2:]) <= LARGEST_SPECK + 2]
+    least = 0 if len(specks) > WEATHER else UNCERTAIN[0]
+    doubtful = [box for box in specks if least < logits[box.slices(2)].max() < UNCERTAIN[1]]
+    ranked = sorted(((salience(box, inputs), box) for box in doubtful), reverse=True)
+    return [box for value, box in ranked if value >= LEAST_SALIENCE]

@@ -51,10 +51,15 @@ def cell_peaks(half: Floats) -> Floats:
     return cv2.dilate(half, _PAIR, anchor=(0, 0))[::2, ::2]
 
 
+def half_grey(image: Image) -> Image:
+    """Return a BGR image at half its size, in grey."""
+    half = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(half, cv2.COLOR_BGR2GRAY)
+
+
 def peak_deviation(image: Image, background: Image) -> Floats:
     """Return the largest difference of any quarter of each cell. A mean would hide the smallest things."""
-    half = cv2.resize(cv2.absdiff(image, background), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cell_peaks(cv2.cvtColor(half, cv2.COLOR_BGR2GRAY))
+    return cell_peaks(half_grey(cv2.absdiff(image, background)))
 
 
 def to_cells(array: Floats) -> Floats:

@@ -17,6 +17,7 @@ _NEAR = np.ones((15, 15), np.uint8)
 # A small part may be a codec's block or a leaf. The less it stands out, the surer it must be.
 SALIENCE, BARS = (4.0, 5.5), (7.0, 2.6)  # in spreads, and the logit that it must then reach
 KNOWN = 1.3  # scales the salience of a part where the last mask had one
+LEAST_SALIENCE = SALIENCE[0] / KNOWN
 STARK = 18.0  # spreads from the background, at which it stands out though it keeps still
 SOLID = 300  # logits in the box of a part for which the bar is half as high
 
@@ -50,13 +51,13 @@ def _drop_crumbs(levels: Mask, inputs: NetworkInputs, last: Mask) -> None:
         if sureness >= max(BARS):
             continue
         weight = KNOWN if last[box.slices(1)].max(initial=0) >= EVEN else 1
-        if sureness < min(BARS) or sureness < np.interp(weight * _salience(box, inputs), SALIENCE, BARS):
+        cells = CellBox(box.left // 2, box.top // 2, box.width // 2 + 1, box.height // 2 + 1)
+        if sureness < min(BARS) or sureness < np.interp(weight * salience(cells, inputs), SALIENCE, BARS):
             np.minimum(part, EVEN - 1, out=part)
 
 
-def _salience(box: CellBox, inputs: NetworkInputs) -> float:
-    """Return by how many spreads a box of logits differs from both the background and the earlier frame."""
-    cells = CellBox(box.left // 2, box.top // 2, box.width // 2 + 1, box.height // 2 + 1)
+def salience(cells: CellBox, inputs: NetworkInputs) -> float:
+    """Return by how many spreads some cells differ from both the background and the earlier frame."""
     pixels, unit = cells.slices(CELL), inputs.spread[cells.slices(1)] + 2
     contrast, motion = (
         float((peak_deviation(inputs.now[pixels], other[pixels]) / unit).max())

@@ -20,6 +20,7 @@ from moseg.methods.scene.detail import DetailPlate
 from moseg.methods.scene.grid import CELL, cell_peaks, clear_of, deviation, peak_deviation, probability
 from moseg.methods.scene.learning import Observation, learn
 from moseg.methods.scene.mask import decide
+from moseg.methods.scene.propagation import Keyframe
 from moseg.methods.scene.runtime import (
     DEFAULT_WEIGHTS,
     CpuNetwork,
@@ -42,6 +43,7 @@ DETAIL_EVERY = (2.0, 10.0)  # at first, and later
 MOVING_MEMORY = 0.3  # since parallax soon dates what a moving camera saw
 
 BOOTSTRAP_FRAMES = 24
+MOST_PIXELS = 512 * 288  # a closer look makes up for what large frames lose
 # A cell has changed if it is this many spreads and grey levels from the background. Most frames look only for
 # plain changes. A slight one waits for the next sweep, and if it is foreground it is followed from then on.
 PLAIN, SLIGHT = (3.5, 12.0), (2.5, 4.0)
@@ -70,17 +72,20 @@ class SceneMethod(Method):
         """Training watches the network's inputs and outputs through this."""
 
     def start(self, image: Image) -> None:
-        self._size, self._working = size_of(image), working_size(size_of(image))
+        self._start(image, working_size(size_of(image), MOST_PIXELS))
+
+    def _start(self, image: Image, working: Size) -> None:
+        self._size, self._working = size_of(image), working
         if self._on_cpu:
             self._network = CpuNetwork(self._weights, self.settings.threads)
         self._sparse = SparseNetwork(self._network, self._working)
         self._closer = CloserLook(self._network, self._size, self._working)
         self._scene = BackgroundModel.of(shrink(image, self._working))
-        self._seen = self._scene.background  # the frame of the last inference
         self._plate = DetailPlate(image, self._working)
         # Each cell's highest logit at the last inference.
         self._former = np.full_like(self._scene.spread, NOTHING)
         self.logits = Logits.empty(self._size)
+        self._keyframe = Keyframe(self._scene.background, self.logits, -math.inf)
         self._tracker, self._changes = CameraTracker(), SceneChangeDetector()
         self._time = self._update_due = self._sweep_due = self._detail_due = -math.inf
         self._unlearnt = 0.0  # seconds of video since the last update
@@ -113,8 +118,9 @@ class SceneMethod(Method):
         spread = camera.warp(self._scene.spread, tracker.pose, self._scene.spread, CELL)
         inputs = NetworkInputs(now, before, background, spread)
         sweep = time >= self._sweep_due or self.witness is not None
-        if not sweep and self._is_repeat(now, spread):
-            return self.logits.mask()
+        if not sweep and (reused := self._reuse(inputs)):
+            self.logits = reused
+            return reused.mask()
         found, patches = self._infer(image, inputs, sweep)
         if self.witness:
             self.witness(inputs, found)
@@ -126,6 +132,7 @@ class SceneMethod(Method):
                 self._detail_due = time + float(np.clip(time / 4, *DETAIL_EVERY))
                 self._plate.gather(image, now, self._scene.background)
         self.logits = decide(found.foreground, inputs, self.logits, patches)
+        self._keyframe = Keyframe(now, self.logits, time)
         return self.logits.mask()
 
     @property
@@ -134,11 +141,15 @@ class SceneMethod(Method):
         held: Floats = self._former > HELD
         return held
 
-    def _is_repeat(self, now: Image, spread: Floats) -> bool:
-        """Tell whether the frame is as the last one that the network saw, so that its mask still holds."""
-        limit = np.where(self._held, SLIGHT[0] * spread + SLIGHT[1], PLAIN[0] * spread + PLAIN[1])
-        changed = peak_deviation(now, self._seen) > limit
-        return bool(np.count_nonzero(changed) <= STIR * np.count_nonzero(self._held))
+    def _reuse(self, inputs: NetworkInputs) -> Logits | None:
+        """Return the last inference's logits if they still hold, as they are or moved along."""
+        now, _, background, spread = inputs
+        plain = PLAIN[0] * spread + PLAIN[1]
+        limit = np.where(self._held, SLIGHT[0] * spread + SLIGHT[1], plain)
+        changed = peak_deviation(now, self._keyframe.image) > limit
+        if np.count_nonzero(changed) <= STIR * np.count_nonzero(self._held):
+            return self._keyframe.logits
+        return self._keyframe.propagate(now, background, plain, self._time)
 
     def _infer(self, image: Image, inputs: NetworkInputs, sweep: bool) -> tuple[Prediction, list[Patch]]:
         """Run the network where the frame has changed, and then more closely on the smallest changes."""
@@ -155,11 +166,9 @@ class SceneMethod(Method):
         found = self._sparse(inputs, active) if self._on_cpu else self._network(*inputs)
         patches = []
         if self._closer.is_useful and self._tracker.pose is IDENTITY:
-            strength = peaks / limit + self._held
-            patches = self._closer.examine(image, self._plate, inputs, active, strength, found.foreground)
+            patches = self._closer.examine(image, self._plate, inputs, active, found.foreground)
         former, self._former = self._former, cell_peaks(found.foreground)
-        bridge_doubt(found.foreground, former, inputs, self._seen)
-        self._seen = inputs.now
+        bridge_doubt(found.foreground, former, inputs, self._keyframe.image)
         return found, patches
 
     def _keep_in_view(self, now: Image, time: float) -> None:
@@ -204,5 +213,8 @@ class SceneMethod(Method):
         return self._scene.arrays() | {"plate": self._plate.image}
 
     def restore(self, state: State, size: Size) -> None:
-        self.start(checked(state["plate"], size))
+        working = size_of(state["colours"])  # an older scene may have been kept larger
+        if working not in (working_size(size, MOST_PIXELS), working_size(size)):
+            raise ValueError("wrong colours")
+        self._start(checked(state["plate"], size), working)
         self._scene = self._scene.replaced(state)

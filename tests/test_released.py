@@ -80,6 +80,18 @@ def test_a_scene():
     assert segmenter.apply(car)[38:42, 44:52].all()
 
 
+def test_a_large_scene_that_was_kept_at_the_former_working_size(monkeypatch):
+    empty, car = (cv2.resize(f, (1920, 1080)) for f in crossings(0, [(1, 3)], times=[0, 2]))
+    with monkeypatch.context() as former:
+        former.setattr("moseg.methods.scene.method.MOST_PIXELS", 576 * 320)
+        segmenter = moseg.Segmenter()
+        segmenter.apply(empty)
+        segmenter.save("large.scene")
+    loaded = moseg.Segmenter.load("large.scene")
+    assert (loaded.background == segmenter.background).all()
+    assert loaded.apply(car)[760:840, 880:1040].all()
+
+
 @pytest.mark.parametrize(
     ("method", "name", "options", "least"),
     [

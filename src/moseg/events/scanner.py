@@ -100,17 +100,18 @@ class Scanner:
         yield from self._new_gaps()
         if frame.time < self._first:
             return
-        if self._watch is None:
-            yield FirstView(frame.load())
         # A scene that was made of smeared pictures would hide what moves in the sound ones after them.
         if self._watch is None or (self._watch.damaged and not frame.damaged):
-            self._watch = self._begin(frame)
+            image = frame.load()
+            if self._watch is None:
+                yield FirstView(image)
+            self._watch = self._begin(frame, image)
         unseen = min(max(frame.time - self._watch.scheduler.checked - self._step, 0), FOLLOWING)
         if self._watch.scheduler.wants(frame):
             yield from self._infer(self._watch, frame.load(), frame, unseen)
 
-    def _begin(self, frame: LazyFrame) -> _Watch:
-        self._method.start(frame.load())
+    def _begin(self, frame: LazyFrame, image: Image) -> _Watch:
+        self._method.start(image)
         label = UNKNOWN if self._settings.label else None
         slow = CreepDetector(self._method, self._confirmer.ids, label)
         return _Watch(FrameScheduler(frame, self._settings.every_frame), slow, frame.damaged)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from moseg.arrays import Image, Mask, size_of
+from moseg.arrays import Image, Mask
 from moseg.events.confirmation import NEW, Candidate
+from moseg.methods.working import halve
 from moseg.video.source import LazyFrame
 
 # Seconds between inferences.
@@ -126,8 +127,5 @@ def _thumbnail(luma: Image) -> Image:
     if max(luma.shape) > 4 * THUMBNAIL and min(luma.shape) >= 4:  # a quarter of so many pixels tells as much
         image = cv2.resize(luma, None, fx=0.25, fy=0.25)
     while min(image.shape) > 1 and max(image.shape) > (THUMBNAIL * 0.6 if image is luma else THUMBNAIL):
-        width, height = size_of(image)
-        image = cv2.resize(
-            image[: height & ~1, : width & ~1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA
-        )
+        image = halve(image)
     return image.copy() if image is luma else image

@@ -23,9 +23,14 @@ def shrink(image: Image, size: Size) -> Image:
     """Return a copy at the working size."""
     # Halving is far faster than a general area filter.
     while image.shape[1] > 1.5 * size[0] and image.shape[0] > 1.5 * size[1]:
-        even = image[: image.shape[0] & ~1, : image.shape[1] & ~1]
-        image = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        image = halve(image)
     return cv2.resize(image, size)
+
+
+def halve(image: Image) -> Image:
+    """Return the mean of each 2x2 block."""
+    even = image[: image.shape[0] & ~1, : image.shape[1] & ~1]
+    return cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def is_blank(image: Image) -> bool:

@@ -31,6 +31,11 @@ class GreyFrame:
         grey = half_grey(image)
         return cls(cv2.addWeighted(grey, 1, cv2.blur(grey, (15, 15)), -0.9, 116))
 
+    @property
+    def full_size(self) -> Size:
+        """That of the image that it was made of."""
+        return 2 * self.image.shape[1], 2 * len(self.image)
+
     def moved(self, pose: Floats) -> "GreyFrame":
         """Return it as a camera in that pose would see it."""
         if pose is IDENTITY:

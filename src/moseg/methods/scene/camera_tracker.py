@@ -22,6 +22,7 @@ LANDMARKS = 2.0  # for which one grey frame of the scene serves
 UNSEEN = 0.05  # agreement with the scene that tells nothing
 TREMOR = 0.5  # pixels; a smaller movement does not renew the alert
 ZOOM = 0.002  # a change of scale, or a turn in radians, that is more than shake
+CONFIRMED = 3.0  # pixels; if the scene corrects a step by less, no other pose is tried
 FINE = 0.1  # in place of `camera.STILL` during the alert
 
 
@@ -94,7 +95,7 @@ class CameraTracker:
         if best is self.pose:
             return
         change = best @ np.linalg.inv(self.pose)
-        if camera.travel(change, (2 * grey.image.shape[1], 2 * grey.image.shape[0])) > TREMOR:
+        if camera.travel(change, grey.full_size) > TREMOR:
             self._moved = time
         self.pose = best
         for recent in self._recent:
@@ -108,6 +109,9 @@ class CameraTracker:
         step = find(last.grey or GreyFrame.of(last.image))
         guess = camera.then(self.pose, step)
         fix = find(scene.moved(guess))
+        is_following = self.pose is not IDENTITY and step is not None
+        if is_following and fix is not None and camera.travel(fix, grey.full_size) < CONFIRMED:
+            return camera.then(guess, fix)
         poses = [IDENTITY, self.pose, camera.then(guess, fix)]
         if fix is None and guess is not IDENTITY and (direct := find(scene)) is not None:
             poses.append(direct)

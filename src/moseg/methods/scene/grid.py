@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from moseg.arrays import Floats, Image, Mask, Size
+from moseg.methods.working import halve
 
 CELL = 4  # pixels along each side of a cell of the coarse grid
 
@@ -53,8 +54,7 @@ def cell_peaks(half: Floats) -> Floats:
 
 def half_grey(image: Image) -> Image:
     """Return a BGR image at half its size, in grey."""
-    half = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.cvtColor(half, cv2.COLOR_BGR2GRAY)
+    return halve(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
 
 
 def peak_deviation(image: Image, background: Image) -> Floats:
@@ -65,9 +65,7 @@ def peak_deviation(image: Image, background: Image) -> Floats:
 def to_cells(array: Floats) -> Floats:
     """Average over each cell."""
     # Two halvings take OpenCV's vectorised path; one reduction by four does not.
-    for _ in range(2):
-        array = cv2.resize(array, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return array
+    return halve(halve(array))
 
 
 def deviation(image: Image, background: Image) -> Floats:

@@ -149,6 +149,8 @@ class SceneMethod(Method):
         changed = peak_deviation(now, self._keyframe.image) > limit
         if np.count_nonzero(changed) <= STIR * np.count_nonzero(self._held):
             return self._keyframe.logits
+        if self.camera_moves():  # flow across the whole view is too coarse at an object's outline
+            return None
         return self._keyframe.propagate(now, background, plain, self._time)
 
     def _infer(self, image: Image, inputs: NetworkInputs, sweep: bool) -> tuple[Prediction, list[Patch]]:

@@ -1,5 +1,6 @@
 """Sparse inference: the network sees only the places that changed, or that held foreground."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
@@ -14,9 +15,9 @@ from moseg.methods.working import STRIDE
 
 MARGIN = 4  # cells of context around each place
 NOTHING = -12.0  # the logit of what the network was not shown
-# Compiling the network for a new size takes as long as 150 frames, so a canvas is used only once it has been
-# wanted this often. A short clip then pays for no size that it hardly needs.
-WORTH_COMPILING = 40
+# A canvas is compiled once it would have saved inference on this many cells, which takes half as long as
+# compiling does. A short clip then pays for no size that it hardly needs.
+COMPILING = 100_000
 
 INPUT_SCALES = (CELL, CELL, CELL, 1)  # elements along the side of a cell, for each input
 OUTPUT_SCALES = (CELL // 2, 1)
@@ -38,19 +39,27 @@ class SparseNetwork:
 
     def __init__(self, network: Predictor, working: Size):
         self._network, self._canvases = network, canvases_for(working)
-        self._wanted: Counter[Size] = Counter()
+        self._savings: Counter[Size] = Counter()  # in cells
 
     def __call__(self, inputs: NetworkInputs, active: Mask) -> Prediction:
         """Return the prediction for a whole frame, from the cells that are not 0 in `active`."""
-        boxes = boxes_of(cv2.dilate(active, _MARGIN))
+        shown = cv2.dilate(active, _MARGIN)
+        boxes, around = boxes_of(shown), CellBox(*cv2.boundingRect(shown))
         if not boxes:
             return _empty(size_of(active))
+        frame, wanted = size_of(active), []
         for canvas in self._canvases:
-            if layout := arrange(boxes, canvas, size_of(active)):
-                self._wanted[canvas] += 1
-                if self._wanted[canvas] >= WORTH_COMPILING:
+            if layout := arrange(boxes, around, canvas, frame):
+                if self._savings[canvas] >= COMPILING:
+                    self._note_savings(wanted, canvas)
                     return self._run(inputs, canvas, layout)
+                wanted.append(canvas)
+        self._note_savings(wanted, frame)
         return self._network(*inputs)
+
+    def _note_savings(self, wanted: Sequence[Size], used: Size) -> None:
+        for canvas in wanted:
+            self._savings[canvas] += math.prod(used) - math.prod(canvas)
 
     def _run(self, inputs: NetworkInputs, canvas: Size, layout: Layout) -> Prediction:
         packed = [
@@ -80,12 +89,12 @@ def canvases_for(working: Size) -> list[Size]:
     return sorted(cells, key=lambda size: (size[0] * size[1], size))
 
 
-def arrange(boxes: Sequence[CellBox], canvas: Size, frame: Size) -> Layout | None:
-    """Return where the boxes go on a canvas, or None if they do not fit."""
-    left, top = min(box.left for box in boxes), min(box.top for box in boxes)
-    around = CellBox(left, top, max(b.right for b in boxes) - left, max(b.bottom for b in boxes) - top)
+def arrange(boxes: Sequence[CellBox], around: CellBox, canvas: Size, frame: Size) -> Layout | None:
+    """Return where the boxes, which lie within `around`, go on a canvas; or None if they do not fit."""
     if around.width <= canvas[0] and around.height <= canvas[1]:  # one window keeps all that lies between
         return [Placement(around.window(canvas, frame), CellBox(0, 0, *canvas))]
+    if sum(box.width * box.height for box in boxes) > math.prod(canvas):
+        return None
     free, layout = [CellBox(0, 0, *canvas)], []
     for box in sorted(boxes, key=lambda box: -box.height):
         room = next((room for room in free if room.width >= box.width and room.height >= box.height), None)

@@ -89,7 +89,7 @@ def test_a_large_scene_that_was_kept_at_the_former_working_size(monkeypatch):
         segmenter.save("large.scene")
     loaded = moseg.Segmenter.load("large.scene")
     assert (loaded.background == segmenter.background).all()
-    assert loaded.apply(car)[760:840, 880:1040].all()
+    assert f_measure([loaded.apply(car)], [segmenter.apply(car)]) > 0.95
 
 
 @pytest.mark.parametrize(

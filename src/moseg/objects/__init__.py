@@ -43,8 +43,9 @@ class Objects:
     @classmethod
     def none(cls, shape: tuple[int, ...]) -> "Objects":
         """Return those of an empty frame."""
-        columns = (np.zeros(0, kind) for kind in (np.int64, np.float32, np.int64, np.str_, bool))
-        return cls(np.zeros((0, 4), np.float32), *columns, [], shape)  # type: ignore[call-arg]
+        reals, whole = np.zeros(0, np.float32), np.zeros(0, np.int64)
+        names, moving = np.zeros(0, np.str_), np.zeros(0, bool)
+        return cls(reals.reshape(0, 4), whole, reals, whole, names, moving, [], shape)
 
     def __len__(self) -> int:
         return len(self.xyxy)

@@ -47,7 +47,8 @@ class SparseNetwork:
         boxes, around = boxes_of(shown), CellBox(*cv2.boundingRect(shown))
         if not boxes:
             return _empty(size_of(active))
-        frame, wanted = size_of(active), []
+        frame = size_of(active)
+        wanted: list[Size] = []
         for canvas in self._canvases:
             if layout := arrange(boxes, around, canvas, frame):
                 if self._savings[canvas] >= COMPILING:

@@ -170,3 +170,18 @@ def test_every_room_is_closed_furnished_and_darker_by_night(environment):
     assert 0.3 < day.depth.min() < day.depth.max() < 40
     assert 25 < night.image.mean() < 0.8 * day.image.mean() < 170
     assert cv2.Canny(day.image, 50, 100).mean() > 0.08 * 255
+
+
+def test_props_have_ids_but_are_background(tmp_path):
+    folder = written(tmp_path, frames=4, props=6)
+    listed = json.loads((folder / "sequence.json").read_text())["instances"]
+    props = {each["id"]: each["class"] for each in listed if each.get("prop")}
+    assert set(props.values()) == {"person", "bag", "furniture"}
+    ids, truths = (np.array(read_images(folder / part)) for part in ("instances", "groundtruth"))
+    on_props = np.isin(ids, list(props))
+    assert np.array_equal(truths == 255, (ids > 0) & ~on_props) and (truths == 255).any()
+    never_hidden = (truths != 255).all(0)
+    assert (ids[:, never_hidden] == ids[0, never_hidden]).all()
+    bare = written(tmp_path / "bare", frames=1, people=0)
+    plates = [cv2.imread(str(each / "background/bg000001.png")) for each in (folder, bare)]
+    assert cv2.absdiff(*plates)[on_props[0]].mean() > 10

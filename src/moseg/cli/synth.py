@@ -32,6 +32,9 @@ def synth(
     fps: Annotated[float | None, typer.Option(metavar="RATE", help="Frames a second.")] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="[default: 480x320]")] = None,
     people: Annotated[int | None, typer.Option(help="Who come and go.  [default: 4 to 11]")] = None,
+    props: Annotated[
+        int | None, typer.Option(help="People, bags and furniture that never move.  [default: 0]")
+    ] = None,
     maps: Annotated[str | None, _list([*MAPS, "or none"], "all")] = None,
     effects: Annotated[str | None, _list(EFFECTS, "none")] = None,
     workers: Workers = None,
@@ -55,6 +58,7 @@ def synth(
         "fps": fps,
         "size": _size(size),
         "people": people,
+        "props": props,
         "maps": _names(maps),
         "effects": _names(effects),
     }

@@ -87,7 +87,7 @@ class SynthRun:
     def _check_same(self) -> None:
         file = self.root / SETTINGS
         try:
-            earlier = dict(json.loads(file.read_bytes()))
+            earlier = {"props": 0} | dict(json.loads(file.read_bytes()))  # moseg 0.1.0 had none
         except (FileNotFoundError, TypeError, ValueError):
             raise MosegError(f"{file}: is missing or damaged, so the run cannot be resumed") from None
         for name, value in self._stored.items():

@@ -22,7 +22,7 @@ MAPS = "instances", "depth", "normals", "background"  # beside the input and the
 EFFECTS = "noise", "switches", "shake", "ptz"
 SMALLEST, LARGEST = 64, 2048  # of a side, in pixels
 MOST_FRAMES = 999_999  # CDnet's file names have six digits
-MOST_PEOPLE, MOST_SCENES = 30, 100
+MOST_PEOPLE, MOST_PROPS, MOST_SCENES = 30, 30, 100
 LONGEST = 3  # one side over the other
 
 
@@ -41,6 +41,7 @@ class Settings:
     people: int | None = None  # or as many as suit the environment
     maps: tuple[str, ...] = MAPS
     effects: tuple[str, ...] = ()
+    props: int = 0  # people, bags and furniture that never move
 
     def __post_init__(self) -> None:
         lists = {"environments": tuple(CAMERAS), "lightings": LIGHTINGS, "maps": MAPS, "effects": EFFECTS}
@@ -59,6 +60,7 @@ class Settings:
             ("frames", self.frames, 1, MOST_FRAMES),
             ("fps", self.fps, 1, 120),
             ("people", self.people or 0, 0, MOST_PEOPLE),
+            ("props", self.props, 0, MOST_PROPS),
             *(("each side of size", side, SMALLEST, LARGEST) for side in self.size),
         ):
             if not least <= value <= most:

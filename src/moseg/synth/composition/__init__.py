@@ -11,6 +11,7 @@ from moseg.synth.composition.cameras import Mount
 from moseg.synth.composition.crowd import Crowd
 from moseg.synth.composition.floorplan import Floorplan
 from moseg.synth.composition.lighting import Lighting
+from moseg.synth.composition.props import Prop, place_props
 from moseg.synth.environment.room import Room
 from moseg.synth.settings import CAMERAS, LIGHTINGS, SequenceSpec
 
@@ -23,6 +24,7 @@ class Scene:
     mount: Mount
     lighting: Lighting
     crowd: Crowd
+    props: list[Prop]
 
 
 def compose(spec: SequenceSpec) -> Scene:
@@ -33,13 +35,16 @@ def compose(spec: SequenceSpec) -> Scene:
     share = (spec.camera + spec.seed) * 0.382  # the golden angle spreads out any few cameras or seeds
     view, haunts = cameras.mount(room, plan.spots, share, settings.size, chances(spec, "camera"))
     count = room.crowd if settings.people is None else settings.people
+    props = place_props(haunts, settings.props, chances(spec, "props"))
+    eye, taken = complex(*view.position[:2]), [prop.point for prop in props]
     return Scene(
         room,
         Mount(view, "shake" in settings.effects, "ptz" in settings.effects, chances(spec, "mount")),
         Lighting(
             room, haunts, spec.lighting == "night", "switches" in settings.effects, chances(spec, "lights")
         ),
-        Crowd(room, plan, haunts, complex(*view.position[:2]), count, chances(spec, "crowd")),
+        Crowd(room, plan, haunts, eye, count, chances(spec, "crowd"), taken),
+        props,
     )
 
 

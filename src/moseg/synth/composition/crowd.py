@@ -6,7 +6,7 @@ Each person's doings are a generator that yields once a tick. The cast is fixed:
 import cmath
 import math
 from collections.abc import Generator as Script
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,9 +39,21 @@ class Seat:
 class Crowd:
     """A room's people, simulated together in steps of time."""
 
-    def __init__(self, room: Room, plan: Floorplan, haunts: Array, eye: complex, count: int, rng: Generator):
-        """People favour `haunts`, the floor in view. They appear and vanish where `eye` cannot see."""
-        self.plan, self.haunts, self.rng = plan, haunts, rng
+    def __init__(
+        self,
+        room: Room,
+        plan: Floorplan,
+        haunts: Array,
+        eye: complex,
+        count: int,
+        rng: Generator,
+        props: Sequence[complex],
+    ):
+        """People favour `haunts`, the floor in view. They appear and vanish where `eye` cannot see.
+
+        They walk around the points in `props`.
+        """
+        self.plan, self.haunts, self.rng, self.props = plan, haunts, rng, props
         self.time, self.tick = 0.0, TICK
         self.exits = [self._behind(door, eye) for door in room.doors]
         stands = [Place(seat.point + SEAT_REACH * seat.facing, seat.facing) for seat in room.seats]
@@ -180,7 +192,7 @@ class Person:
         stance, plan, crowd = self.stance, self._crowd.plan, self._crowd
         self.doing = "walking"
         moving = [person.stance.point for person in crowd.people if person.stance.speed > 0.2]
-        obstacles = {point for person in crowd.people for point in person.obstacles()}
+        obstacles = {point for person in crowd.people for point in person.obstacles()} | {*crowd.props}
         route = plan.route(stance.point, goal, obstacles - {stance.point, *moving})
         deadline = crowd.time + 2
         while abs(goal - stance.point) > (0.15 if halt else 0.4) and crowd.time < deadline:
@@ -266,7 +278,8 @@ class Person:
             yield (1 - math.cos(math.pi * done)) / 2
 
     def _obstacles(self) -> list[complex]:
-        return [point for other in self._crowd.people if other is not self for point in other.obstacles()]
+        others = (other for other in self._crowd.people if other is not self)
+        return [*(point for other in others for point in other.obstacles()), *self._crowd.props]
 
     def _room_at(self, point: complex) -> float:
         return min((abs(point - other) for other in self._obstacles()), default=math.inf)

@@ -13,7 +13,7 @@ from moseg.synth.composition import Scene
 from moseg.synth.composition.cameras import View
 from moseg.synth.composition.gait import Pose
 from moseg.synth.rendering import geometry
-from moseg.synth.rendering.stage import ACTORS, ROOM, Stage, staged
+from moseg.synth.rendering.stage import ACTORS, PROPS, ROOM, Stage, staged
 
 SHADOW = 50  # CDnet's label
 SHADOW_DIMMING = 0.9  # a pixel is shadow where those who move leave it less than this of its brightness
@@ -22,11 +22,14 @@ SHADOW_REACH = 4  # metres outside the picture from which an actor is still draw
 
 
 class EmptyRoom:
-    """The empty room, for one view and one light."""
+    """The room with its props and no actor, for one view and one light."""
 
     def __init__(self, stage: Stage, view: View):
         self.view = view
-        self.depth = stage.geometry(ROOM)[1]
+        walls = stage.geometry(ROOM)[1]
+        self.instances, depth = stage.geometry(PROPS)
+        self.instances[depth >= walls] = 0
+        self.depth = np.minimum(depth, walls)
         self.raw = stage.colour(actors=False)
         self._unshadowed = stage.colour(actors=False, shadows=False).astype(np.float32) + 1
         self._base = self._unshadowed * geometry.openness(self.depth, view)[..., None]
@@ -49,14 +52,14 @@ class RenderedFrame:
 
     image: Image
     truth: Mask
-    instances: Mask  # 0, or an actor's place in the cast from 1
+    instances: Mask  # 0, or a place from 1 among the actors and then the props
     depth: Floats
     empty_room: EmptyRoom
 
 
 def render(scene: Scene, fps: float) -> Generator[RenderedFrame, None, None]:
     """Yield frames without end."""
-    with staged(scene.room, scene.crowd.actors, scene.mount.home.size) as stage:
+    with staged(scene.room, scene.crowd.actors, scene.mount.home.size, scene.props) as stage:
         state = None
         for index, poses in enumerate(scene.crowd.moments(fps)):
             view, lamps_on = scene.mount.view(index / fps), scene.lighting.lamps_on(index / fps)
@@ -86,6 +89,7 @@ def render_frame(stage: Stage, empty_room: EmptyRoom, poses: Sequence[Pose | Non
     shaded, empty = (cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in (room, empty_room.image))
     truth = np.where(shaded + np.float32(1) < SHADOW_DIMMING * empty, np.uint8(SHADOW), np.uint8(0))
     truth[moving > 0] = MOVING
+    instances = cv2.copyTo(instances, moving, empty_room.instances.copy())
     return RenderedFrame(image, truth, instances, np.minimum(depth, empty_room.depth), empty_room)
 
 

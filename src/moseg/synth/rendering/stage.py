@@ -14,25 +14,29 @@ from moseg.synth.composition.cameras import View
 from moseg.synth.composition.clothing import Actor
 from moseg.synth.composition.gait import Pose
 from moseg.synth.composition.lighting import Illumination
+from moseg.synth.composition.props import Prop
 from moseg.synth.environment.room import Room
 from moseg.synth.meshes import Array, Mesh
 from moseg.synth.rendering import opengl
 
 NEAR, FAR = 0.1, 65.0  # metres; the far one fits 16 bits of millimetres
 LIGHTS = 8
-ROOM, ACTORS, HIDDEN = range(3)  # MuJoCo's groups
+ROOM, ACTORS, HIDDEN, PROPS = range(4)  # MuJoCo's groups
 
 
 @contextmanager
-def staged(room: Room, actors: Sequence[Actor], size: Size) -> Iterator["Stage"]:
-    """Load a room and its actors into the renderer for as long as the block lasts."""
+def staged(room: Room, actors: Sequence[Actor], size: Size, props: Sequence[Prop] = ()) -> Iterator["Stage"]:
+    """Load a room, its actors and its props into the renderer for as long as the block lasts."""
+    cast = [*actors, *(prop.actor for prop in props)]
     with opengl.context() as mujoco:
-        model = _model(mujoco, room, actors, size)
+        model = _model(mujoco, room, cast, size)
         context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         try:
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
             context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
-            yield Stage(mujoco, model, context, room, actors, size)
+            stage = Stage(mujoco, model, context, room, cast, size)
+            stage.pose([None] * len(actors) + [prop.pose for prop in props], PROPS)
+            yield stage
         finally:
             context.free()
 
@@ -74,10 +78,10 @@ class Stage:
                 model.mat_rgba[index, :3] = illumination.glow[material.glow] / 100
                 model.mat_emission[index] = 100
 
-    def pose(self, poses: Sequence[Pose | None]) -> None:
-        """Set each actor's pose. None hides an actor."""
+    def pose(self, poses: Sequence[Pose | None], group: int = ACTORS) -> None:
+        """Set the pose of the first actors, and their group. None hides an actor."""
         for index, pose in enumerate(poses):
-            self._model.skin_group[index] = ACTORS if pose else HIDDEN
+            self._model.skin_group[index] = group if pose else HIDDEN
             if pose:
                 for bone, turn in enumerate(pose.turns, self._first_bones[index]):
                     self._mujoco.mju_mat2Quat(self._data.mocap_quat[bone], turn.ravel())
@@ -85,7 +89,7 @@ class Stage:
 
     def colour(self, actors: bool, shadows: bool = True) -> Image:
         """Render the room as BGR, with or without the actors."""
-        image = self._draw([ROOM, ACTORS] if actors else [ROOM], shadows=shadows)
+        image = self._draw([ROOM, PROPS, ACTORS] if actors else [ROOM, PROPS], shadows=shadows)
         return cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
 
     def geometry(self, group: int) -> tuple[Mask, Floats]:

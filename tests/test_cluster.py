@@ -12,6 +12,8 @@ import pytest
 from footage import assert_refused, contents, crossings, moseg_command, spare_port, write_video
 from test_archive import footage, stored  # noqa: F401
 
+from moseg.jobs.cluster import gpu_share
+
 HOST = "127.0.0.2"  # Ray would take 127.0.0.1 for the outward address
 
 
@@ -28,7 +30,7 @@ def cluster(tmp_path_factory):
         "--disable-usage-stats",
         "--num-cpus=1",
     ]
-    start += ["--num-gpus=0", f"--node-ip-address={HOST}", "--object-store-memory=100000000"]
+    start += ["--num-gpus=1", f"--node-ip-address={HOST}", "--object-store-memory=100000000"]
     nodes = []
     with pytest.MonkeyPatch.context() as patch:
         for name, value in (quiet | {"HOME": str(home), "PYTHONUNBUFFERED": "1"}).items():
@@ -71,6 +73,25 @@ def busy_workers(node):
         with suppress(OSError):
             if Path(f"/proc/{pid}/cmdline").read_text().startswith("ray::_work"):
                 yield pid
+
+
+def test_a_job_sees_only_the_gpu_that_ray_gave_it(cluster):
+    """The nodes only claim to have one."""
+    code = f"""
+import os, functools, moseg.jobs as jobs
+look = functools.partial(os.getenv, "CUDA_VISIBLE_DEVICES")
+configs = [jobs.ExecutorConfig(cluster="{cluster[0]}", device=device) for device in (None, "cuda")]
+print([list(jobs.run_jobs([look], config))[0] for config in configs])
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "['', '0']"
+
+
+@pytest.mark.parametrize(
+    ("cores", "gpus", "workers", "share"),
+    [(8, 2, None, 0.25), (64, 1, None, 0.125), (64, 4, 4, 1), (6, 1, None, 0.1666), (2, 4, None, 1)],
+)
+def test_workers_are_spread_over_a_nodes_gpus(cores, gpus, workers, share):
+    assert gpu_share([{"CPU": cores, "GPU": gpus}], workers) == share
 
 
 def test_scan_and_synth(cluster, footage):  # noqa: F811

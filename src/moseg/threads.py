@@ -1,14 +1,18 @@
 """Overlapping the stages of a run. Queues are short, so memory does not grow with a video's length."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import lru_cache, wraps
+from typing import ParamSpec, TypeVar
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 DEPTH = 4
+WORKER_NUMBER = "MOSEG_WORKER"  # in the environment of each process of a pool; it counts from 0
 
 
 def cores() -> int:
@@ -26,6 +30,19 @@ def thread_limits(threads: int) -> dict[str, str]:
     """Return the environment variables that hold a worker, and the libraries in it, to so many threads."""
     names = "LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"
     return dict.fromkeys(names, str(threads))
+
+
+def shared(load: Callable[P, T]) -> Callable[P, T]:
+    """Keep the latest result for all of this process's threads. Those that ask at once wait for one call."""
+    kept: Callable[..., T] = lru_cache(1)(load)
+    lock = threading.Lock()
+
+    @wraps(load)
+    def get(*arguments: P.args, **options: P.kwargs) -> T:
+        with lock:
+            return kept(*arguments, **options)
+
+    return get
 
 
 def prefetch(items: Iterator[T], depth: int = DEPTH) -> Generator[T, None, None]:

@@ -1,6 +1,7 @@
 """Work on a Ray cluster that the user has started."""
 
 import logging
+import math
 import os
 import re
 import socket
@@ -17,7 +18,7 @@ from moseg.errors import MosegError
 from moseg.jobs.pools import Pool, WorkerCrash
 from moseg.threads import thread_limits
 
-GPU_SHARE = 1 / 8  # that each worker asks for
+MOST_ON_A_GPU = 8  # workers
 PATIENCE = 10  # seconds to reach the head
 
 
@@ -30,10 +31,13 @@ class Cluster(Pool):
         self._ours = not ray.is_initialized()
         if self._ours:
             _connect(address)
-        if gpu and not ray.cluster_resources().get("GPU"):
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
+        if gpu and not nodes:
             self.close()
             raise MosegError(f"cluster {address}: has no GPU")
-        self._task = ray.remote(num_cpus=1, num_gpus=GPU_SHARE * gpu, max_retries=0, max_calls=0)(_work)
+        share = gpu_share(nodes, workers) if gpu else 0
+        # A process keeps the GPU that it first used, whichever Ray gives its next task. So it gets no next.
+        self._task = ray.remote(num_cpus=1, num_gpus=share, max_retries=0, max_calls=int(gpu))(_work)
 
     def capacity(self) -> int:
         """Twice the cores, so that each has its next job at hand."""
@@ -62,6 +66,13 @@ class Cluster(Pool):
             ray.shutdown()
 
 
+def gpu_share(nodes: list[dict[str, float]], workers: int | None) -> float:
+    """Return what a worker asks for. Ray fills one GPU before the next, so less would leave some idle."""
+    cores, gpus = (sum(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU"))
+    sharing = min(max(math.ceil(min(workers or cores, cores) / gpus), 1), MOST_ON_A_GPU)
+    return 10_000 // sharing / 10_000  # Ray counts in these steps
+
+
 def _connect(address: str) -> None:
     # Any other form of address would make Ray start a cluster of its own.
     if not (parts := re.fullmatch(r"\[?([\w.:-]+?)\]?:(\d{1,5})", address)):
@@ -79,4 +90,6 @@ def _work(work: Callable[[], Any], version: str) -> Any:
     if version != moseg.__version__:
         raise MosegError(f"it has version {moseg.__version__}, not {version}")
     os.environ.update(thread_limits(1))  # each job asks for one core
+    if not ray.get_gpu_ids():  # or a network would take a GPU that Ray has given to another task
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     return work()

@@ -11,7 +11,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
-from moseg.threads import cores, thread_limits
+from moseg.threads import WORKER_NUMBER, cores, thread_limits
 
 
 class WorkerCrash(Exception):
@@ -59,6 +59,7 @@ class ProcessPool(Pool):
         self._count = count
         self._idle: list[Any] = []
         self._busy: dict[Future[Any], Any] = {}
+        self._numbers: dict[Any, int] = {}  # of the living workers, by which they share out the GPUs
         # Nothing is sent. The system closes our end however this process dies, and the workers see that.
         self._lifeline, self._our_end = Pipe(duplex=False)
 
@@ -70,6 +71,7 @@ class ProcessPool(Pool):
         try:
             future: Future[Any] = worker.submit(work)
         except BrokenExecutor:  # it died while idle
+            del self._numbers[worker]
             return self.submit(work)
         self._busy[future] = worker
         return future
@@ -79,12 +81,17 @@ class ProcessPool(Pool):
 
         env = thread_limits(max(cores() // self._count, 1))
         env["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or it would take a large frame or a model for a leak
-        return ProcessPoolExecutor(1, initializer=_follow, initargs=(self._lifeline,), env=env)
+        number = min(set(range(len(self._numbers) + 1)) - set(self._numbers.values()))
+        env[WORKER_NUMBER] = str(number)
+        worker = ProcessPoolExecutor(1, initializer=_follow, initargs=(self._lifeline,), env=env)
+        self._numbers[worker] = number
+        return worker
 
     def result(self, future: Future[Any]) -> Any:
         worker = self._busy.pop(future)
         if isinstance(future.exception(), BrokenExecutor):
             worker.shutdown()
+            del self._numbers[worker]
             raise WorkerCrash
         self._idle.append(worker)
         return future.result()

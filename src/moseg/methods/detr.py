@@ -5,7 +5,6 @@ longer than labelling a short video.
 """
 
 import json
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from safetensors.numpy import load_file
 from moseg.arrays import Floats, Image
 from moseg.methods.hub import fetch_model
 from moseg.methods.openvino import core, import_openvino
+from moseg.threads import shared
 
 REPOSITORY = "facebook/detr-resnet-50"
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
@@ -49,7 +49,7 @@ class Detr:
         return Detections(np.hstack([centres - sizes / 2, centres + sizes / 2]), chances[:, :-1])
 
 
-@lru_cache(1)
+@shared
 def _compile(side: int, threads: int) -> Any:
     model = _Graph(load_file(fetch_model(REPOSITORY) / "model.safetensors")).build(side)
     # Left alone, OpenVINO takes float16 on ARM, whose range is too short to trust.

@@ -20,6 +20,7 @@ from torch.utils.data import DataLoader
 
 from moseg.data.frame_lists import Chosen, write_frame_list
 from moseg.errors import MosegError
+from moseg.methods.devices import torch_device
 from moseg.storage.files import check_writable
 from moseg.storage.output_dir import OutputDir
 from moseg.threads import cores
@@ -144,12 +145,15 @@ def _task(recipe: Recipe, start: Path | None) -> Task:
 
 
 def _trainer(task: Task, hardware: Hardware, callbacks: list[Callback]) -> Trainer:
-    precision = _best_precision(hardware.device) if hardware.precision == "auto" else hardware.precision
+    device = hardware.device
+    if device in ("auto", "cuda") and torch.cuda.is_available():  # the card may be too old for PyTorch
+        device = torch_device(None if device == "auto" else device).type
+    precision = _best_precision(device) if hardware.precision == "auto" else hardware.precision
     if precision not in PRECISIONS:
         raise MosegError(f"precision {precision!r}: unknown; choose from auto, {', '.join(PRECISIONS)}")
     try:
         return Trainer(
-            accelerator=hardware.device,
+            accelerator=device,
             devices=hardware.devices,
             num_nodes=hardware.nodes,
             strategy="ddp" if hardware.devices * hardware.nodes > 1 else "auto",

@@ -11,7 +11,6 @@ from measuring import row, small_frames
 import moseg
 from moseg.arrays import size_of
 from moseg.methods.base import MethodSettings
-from moseg.methods.graphimos import proposals
 from moseg.methods.graphimos.features import WIDTH
 from moseg.methods.graphimos.graph import NEIGHBOURS, connect
 from moseg.methods.graphimos.method import GraphImos
@@ -21,7 +20,8 @@ from moseg.methods.window import Window
 from moseg.methods.working import shrink
 
 ROUNDS = 3
-DETECTED = 12  # frames whose proposals are found, and then given again and again
+CARRIED = 120  # frames for the default proposer
+DETECTED = 6  # frames whose proposals are found, and then given again and again
 
 
 def plain_loop(frames, fps=25):
@@ -59,24 +59,32 @@ def mustan(path):
 
 
 def graphimos(path):
-    clip = small_frames(path, 900)[-DETECTED:]
-    detector = proposals.create(MethodSettings())
-    started = time.perf_counter()
-    found = [detector.propose(frame, 0, None) for frame in clip]
-    row(f"\nGraphIMOS at 320x240: {path.parent.name}/{path.name}", "frames/s", "objects")
-    count = f"{np.mean([len(each) for each in found]):.1f}"
-    row("  DETR and SAM", f"{DETECTED / (time.perf_counter() - started):.1f}", count)
-    method, replay = GraphImos(MethodSettings(proposals="scene")), itertools.cycle(found)
-    method._describer._proposer.propose = lambda *_: next(replay)
-    method.start(clip[0])
-    started = time.perf_counter()
-    for index, frame in enumerate(clip * 50):
-        method.apply(frame, index / 25, None)
-    row("  all that follows", f"{50 * DETECTED / (time.perf_counter() - started):.0f}", count)
+    clip = small_frames(path, 900)[-CARRIED:]
+    row(f"\nGraphIMOS at 320x240: {path.parent.name}/{path.name}", "frames/s", "CPU ms", "objects")
+    timed("detr-sam-flow", GraphImos(MethodSettings()), clip)
+    clip, found = clip[-DETECTED:], []
+    method = GraphImos(MethodSettings(proposals="detr-sam"))
+    proposer = method._extractor.proposer
+    detect = proposer.propose
+    proposer.propose = lambda *arguments: found.append(detect(*arguments)) or found[-1]
+    timed("detr-sam", method, clip)
+    replay = itertools.cycle(found)
+    proposer.propose = lambda *_: next(replay)
+    timed("all that follows the proposals", method, clip * 100)
     large_graph(method._chunk)
 
 
-def large_graph(seeds, count=200_000):
+def timed(name, method, frames):
+    method.start(frames[0])
+    started, spent, objects = time.perf_counter(), time.process_time(), 0
+    for index, frame in enumerate(frames):
+        method.apply(frame, index / 25, None)
+        objects += len(method.instances())
+    rate, cost = len(frames) / (time.perf_counter() - started), (time.process_time() - spent) / len(frames)
+    row(f"  {name}", f"{rate:.1f}", f"{1000 * cost:.1f}", f"{objects / len(frames):.1f}")
+
+
+def large_graph(seeds, count=50_000):
     """Random blends of real nodes stand in for a large data set."""
     rng = np.random.default_rng(0)
     features = np.empty((count, WIDTH), np.float32)
@@ -84,10 +92,10 @@ def large_graph(seeds, count=200_000):
         part[:] = rng.dirichlet(np.full(len(seeds), 0.02), len(part)) @ seeds
     started = time.perf_counter()
     adjacency = connect(features).adjacency
-    seconds, starts = time.perf_counter() - started, adjacency.crow_indices()
+    seconds, starts = time.perf_counter() - started, adjacency.indptr
     shares = []
     for node in range(0, count, count // 20):
         true = np.argsort(np.square(features - features[node]).sum(1))[1 : NEIGHBOURS + 1]
-        shares.append(np.isin(true, adjacency.col_indices()[starts[node] : starts[node + 1]]).mean())
+        shares.append(np.isin(true, adjacency.indices[starts[node] : starts[node + 1]]).mean())
     row(f"\nA graph of {count:,} nodes", "seconds", "true nearest")
     row("  built", f"{seconds:.0f}", f"{np.mean(shares):.0%}")

@@ -3,6 +3,9 @@
 import csv
 import json
 import re
+import subprocess
+import sys
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -26,11 +29,15 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 import moseg
 from moseg.data.labelled import find_videos
 from moseg.methods.base import MethodSettings
-from moseg.methods.graphimos import cache, features, graph, proposals
+from moseg.methods.graphimos import cache, features, graph, proposals, runtime
 from moseg.methods.graphimos.background import FRAMES, MedianBackground
+from moseg.methods.graphimos.config import LAYERS, NETWORKS, SHIPPED, GraphConfig
+from moseg.methods.graphimos.history import AlignedHistory
 from moseg.methods.graphimos.instances import Instances, union
-from moseg.methods.graphimos.network import LAYERS, NETWORKS, SHIPPED, Classifier, GraphConfig, PairNorm
+from moseg.methods.graphimos.likeness import likeness
+from moseg.methods.graphimos.network import Classifier, PairNorm, as_tensor
 from moseg.methods.graphimos.nodes import NodeExtractor
+from moseg.methods.graphimos.proposals.carried import Detection
 from moseg.methods.graphimos.proposals.detr_sam import DetrSam
 from moseg.storage.output_dir import OutputDir
 from moseg.training.graphimos import run
@@ -40,8 +47,10 @@ from moseg.training.graphimos.folds import FOLD_OF
 from moseg.training.graphimos.labels import UNLABELLED, label_nodes
 from moseg.training.graphimos.nodes import collect
 from moseg.training.training_data import choose_frames
+from moseg.video import open_source
 
 PAGE = Path(__file__).parents[1] / "docs/graphimos.md"
+RELEASED = Path(__file__).with_name("released") / "graphimos.safetensors"
 
 
 def texture(seed, size=(320, 256)):
@@ -72,10 +81,37 @@ def test_patterns_are_the_59_uniform_ones():
 def test_a_nodes_features_are_its_own():
     masks, images = box_masks((20, 30, 40, 50), (200, 100, 90, 60)), [texture(seed) for seed in range(3)]
     both = features.describe(masks, *images)
-    assert both.shape == (2, 853)
+    assert both.shape == (2, 917)
     assert both[1] == pytest.approx(features.describe(masks[1:], *images)[0], abs=0.01)
     brighter = 1 - np.histogram(images[0][masks[0]], 127, (0, 256))[0].cumsum() / 2000
     assert both[0, 109 + 59 : 109 + 186] == pytest.approx(brighter * 0.5 / 127**0.5, abs=1e-6)
+
+
+def test_likeness_overlooks_light_and_a_pixel_of_tremble():
+    now, mask = texture(0), box_masks((100, 100, 60, 60))
+    other = now.copy()
+    other[100:160, 100:160] = texture(1)[100:160, 100:160]
+    # The steps climbed: by the object or its surroundings, by correlation or distance, from either image.
+    steps = likeness(mask, now, np.roll(now, 1, 1), now // 2).reshape(2, 2, 2, -1).astype(bool).sum(3)
+    assert not steps[:, 1, 0].any() and (steps[:, 0, 1] <= 1).all() and (steps[:, 1, 1] > 6).all()
+    inside, around = likeness(mask, now, other, other).reshape(2, 4, -1).astype(bool).sum(2)
+    assert inside.min() > 6 and around.max() <= 1
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize(("shake", "pan"), [(6, 0), (0, 3)])
+def test_flow_and_background_follow_the_camera(live, shake, pan):
+    world, rng = cv2.cvtColor(texture(0, (520, 280)), cv2.COLOR_GRAY2BGR), np.random.default_rng(0)
+    corners = rng.integers(-shake, shake + 1, (40, 2)) + 10 + np.outer(range(40), (pan, 0))
+    frames = [world[y : y + 256, x : x + 320] for x, y in corners]
+    history = AlignedHistory(frames[0], 240)
+    if not live:
+        history.survey(open_source(write_images(Path("frames"), frames)))
+    for index, frame in enumerate(frames):
+        now, before, background = history.see(frame, index / 25, None)
+        if index >= 6:  # a camera that has been still is looked at only ten times a second
+            assert max(cv2.absdiff(now, before).mean(), cv2.absdiff(now, background).mean()) < 3
+    assert cv2.absdiff(frames[-1], frames[-4]).mean() > 15
 
 
 def test_the_median_spans_a_long_video_with_few_frames():
@@ -103,7 +139,8 @@ def test_the_labelling_rule():
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 41, 90])
-def test_the_graph_is_the_papers(count):
+def test_the_graph_is_the_papers(count, monkeypatch):
+    monkeypatch.setattr(graph, "BLOCK", 32)
     points = np.random.default_rng(count).normal(size=(count, 5)).astype(np.float32)
     distances = np.linalg.norm(points[:, None] - points, axis=2)
     near = np.zeros((count, count), bool)
@@ -111,12 +148,12 @@ def test_the_graph_is_the_papers(count):
     sigma = distances[near].mean() if count > 1 else 1
     weights = np.exp(-(distances**2) / sigma**2) * (near | near.T) + np.eye(count)
     expected = weights / np.sqrt(np.outer(weights.sum(1), weights.sum(1)))
-    assert graph.connect(points).adjacency.to_dense().numpy() == pytest.approx(expected, abs=1e-4)
+    assert graph.connect(points).adjacency.toarray() == pytest.approx(expected, abs=1e-4)
 
 
 def test_equal_nodes():
-    adjacency = graph.connect(np.ones((60, 4), np.float32)).adjacency.to_dense()
-    assert adjacency.isfinite().all() and ((adjacency > 0).sum(1) > 40).all()
+    adjacency = graph.connect(np.ones((60, 4), np.float32)).adjacency.toarray()
+    assert np.isfinite(adjacency).all() and ((adjacency > 0).sum(1) > 40).all()
 
 
 def test_a_large_graph_finds_nearly_the_same_neighbours(monkeypatch):
@@ -124,6 +161,7 @@ def test_a_large_graph_finds_nearly_the_same_neighbours(monkeypatch):
     exact = graph.nearest(points, 40)[1]
     monkeypatch.setattr(graph, "EXACT", 1000)
     assert np.mean([np.isin(a, b) for a, b in zip(exact, graph.nearest(points, 40)[1], strict=True)]) > 0.95
+    assert "faiss" not in sys.modules  # on macOS, it would crash beside PyTorch
 
 
 def test_the_papers_layers():
@@ -140,12 +178,47 @@ def test_graphs_in_a_batch_do_not_mix(config):
     network, graphs = Classifier(config).eval(), []
     for count in (5, 60):
         x = torch.rand(count, features.WIDTH)
-        graphs.append(Data(x=x, adj_t=graph.connect(x.numpy()).adjacency))
+        graphs.append(Data(x=x, adj_t=as_tensor(graph.connect(x.numpy()).adjacency)))
     batch = Batch.from_data_list(graphs)
     together = network(batch.x, batch.adj_t)
     torch.testing.assert_close(together, torch.cat([network(each.x, each.adj_t) for each in graphs]))
     network.write(Path("a"))
     torch.testing.assert_close(Classifier.read(Path("a"))(batch.x, batch.adj_t), together)
+    assert runtime.load(Path("a"))(x.numpy()) == pytest.approx(network.chances(x.numpy()), abs=1e-5)
+
+
+@pytest.mark.parametrize("weights", [SHIPPED, RELEASED])
+def test_numpy_computes_what_pytorch_does(weights):
+    masks = box_masks(*[(5 * index, 100, 20, 20) for index in range(60)])
+    other = np.hstack([texture(0)[:, :160], texture(1)[:, 160:]])
+    nodes = features.describe(masks, texture(0), other, other)
+    chances = runtime.load(weights)(nodes)
+    assert chances[0] < 0.5 < chances[-1]
+    assert chances == pytest.approx(Classifier.read(weights).chances(nodes), abs=1e-4)
+
+
+def test_scenes_regions_keep_their_outlines(video):
+    runs = moseg.segment(video), moseg.segment(video, method="graphimos", proposals="scene")
+    masks = np.array([[frame.mask for frame in islice(run, 30)] for run in runs])
+    assert masks.any() and np.array_equal(*masks)
+
+
+def test_scenes_regions_need_no_pytorch(video):
+    code = f"""
+import sys, moseg
+assert any(frame.mask.any() for frame in moseg.segment({str(video)!r}, method="graphimos", proposals="scene"))
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_scene_that_was_saved_with_fewer_features_opens(clip):
+    segmenter = moseg.Segmenter("graphimos", proposals="scene")
+    segmenter.apply(clip[0][0])
+    segmenter.save("new.npz")
+    np.savez("old.npz", **dict(np.load("new.npz")) | {"chunk": np.ones((5, 853), np.float32)})
+    old, new = (moseg.Segmenter.load(name).apply(clip[0][30]) for name in ("old.npz", "new.npz"))
+    assert old.any() and np.array_equal(old, new)
 
 
 @pytest.mark.parametrize("moves", [[False], [True], [False] * 5, [True] * 5, [True, False, False, False]])
@@ -161,7 +234,7 @@ def test_a_few_nodes_get_the_right_answer(moves):
     nodes = features.describe(
         box_masks(*[(60 * i + 10, 100, 40, 60) for i in range(len(moves))]), now, before, background
     )
-    assert (Classifier.read(SHIPPED).chances(nodes) > 0.5).tolist() == moves
+    assert (runtime.load(SHIPPED)(nodes) > 0.5).tolist() == moves
 
 
 @pytest.mark.parametrize("size", [(320, 256), (131, 97), (1920, 1080)])
@@ -182,15 +255,49 @@ def detections(monkeypatch):
 
 def test_objects_have_a_class_and_move_or_not_and_a_rerun_is_cached(detections):
     folder = write_images(Path("frames"), portraits([None, 10, 170]))
-    frames = list(moseg.segment(folder, method="graphimos", fps=5))
+    frames = list(moseg.segment(folder, method="graphimos", fps=4))
     found = frames[-1].objects
     people = found.class_name == "person"
     assert found.moving[people][np.argsort(found.xyxy[people, 0])].tolist() == [True, False]
     assert frames[-1].mask[120:, 200:260].mean() > 200 and not frames[-1].mask[:, 340:].any()
     assert not frames[0].mask.any()
-    again = list(moseg.segment(folder, method="graphimos", fps=5))
+    again = list(moseg.segment(folder, method="graphimos", fps=4))
     assert len(detections) == 3
     assert np.array_equal(again[-1].mask, frames[-1].mask)
+
+
+def test_outlines_are_carried_between_detections_and_a_quiet_scene_needs_none(clip, monkeypatch):
+    """The detector is replaced by the ground truth, so that only the carrying is judged."""
+    frames, truths = ([*part[:1] * 25, *part[:30]] for part in clip)
+    segmenter, masks, detected = moseg.Segmenter("graphimos"), [], []
+
+    def detect(self, rgb, size):
+        detected.append(len(masks))
+        count, parts = cv2.connectedComponents(cv2.resize(truths[len(masks)], size) // 128)
+        ids = np.arange(1, count)
+        return Instances.of(parts == ids[:, None, None], ["car"] * len(ids), np.ones(len(ids)))
+
+    monkeypatch.setattr(DetrSam, "detect", detect)
+    for frame in frames:
+        masks.append(segmenter.apply(frame))
+    assert detected[0] == 0 and detected[1] >= 25 and set(np.diff(detected[1:])) == {6}
+    later = range(detected[2], len(frames))
+    held = [truths[max(index for index in detected if index <= now)] for now in later]
+    assert f_measure(masks[later.start :], truths[later.start :]) > 0.1 + f_measure(
+        held, truths[later.start :]
+    )
+    assert "car" in segmenter.objects.class_name
+
+
+def test_what_arrives_between_detections_is_proposed():
+    grey, (car, its_trailer, walker, leaves) = (
+        texture(0),
+        box_masks((20, 20, 40, 40), (60, 20, 40, 40), (200, 20, 20, 40), (200, 200, 40, 40)),
+    )
+    detection = Detection(Instances.of(car[None], ["car"], np.ones(1)), 0, grey, car | leaves)
+    found = detection.carried(grey, car | its_trailer | walker | leaves)
+    assert found.classes.tolist() == ["car", "object"]
+    assert np.array_equal(found.masks, [car | its_trailer, walker])
 
 
 def test_one_frame_holds_only_static_objects():
@@ -245,7 +352,7 @@ def test_mask_rcnn_runs_from_torchvisions_file(monkeypatch):
     assert len(found) and set(found.classes) == {"dog"}
     torch.save({"code": Path}, file)
     with pytest.raises(moseg.MosegError, match="is damaged"):
-        proposals.create(MethodSettings(proposals="mask-rcnn"))
+        mask_rcnn._network.__wrapped__(torch.device("cpu"))  # the process keeps the one that it has loaded
 
 
 def test_the_cache_is_bounded_and_shrugs_off_damage(monkeypatch):
@@ -275,6 +382,18 @@ def cdnet(clip):
 
 def test_the_folds_hold_all_of_cdnet():
     assert len(FOLD_OF) == 53
+
+
+def test_exact_proposals_are_the_ids_of_a_map(clip):
+    folder = write_labelled(Path("street"), clip[0][20:24], clip[1][20:24])
+    with pytest.raises(moseg.MosegError, match="need the instances of moseg synth"):
+        video_graph(folder, proposals="exact")
+    maps = [cv2.rectangle(truth // 255, (0, 0, 20, 20), 9, -1) for truth in clip[1][20:24]]
+    write_images(folder / "instances", maps)
+    data = video_graph(folder, proposals="exact", frames=[1, 3])
+    assert (data.frame.tolist(), data.y.tolist()) == ([1, 1, 3, 3], [1, 0, 1, 0])
+    x, y, width, height = cv2.boundingRect(clip[1][23])
+    assert data.box[2].tolist() == pytest.approx([x, y, x + width, y + height], abs=1.5)
 
 
 def test_training_resumes_from_the_cache(clip, monkeypatch):
@@ -314,6 +433,7 @@ def test_the_four_experiments(cdnet):
     ceiling, floor = rows["true labels", "mean"], rows["all moving", "mean"]
     assert float(ceiling["node_f"]) == 1 > float(floor["node_f"])
     assert float(ceiling["pixel_f"]) > float(floor["pixel_f"])
+    assert ceiling["strict_f"] == ceiling["pixel_f"]  # these labels have no unknown border
     with pytest.raises(moseg.MosegError, match="no video of CDnet's fold S1"):
         run.experiment(run.Plan([cdnet / "any/fall"], Schedule()), OutputDir(Path("other")), print)
 
@@ -324,14 +444,14 @@ def test_a_videos_graph_is_the_one_that_training_uses(clip):
     data = video_graph(folder, proposals="scene", neighbours=5)
     assert data.validate() and data.is_undirected() and not data.has_self_loops()
     (footage,) = choose_frames(find_videos(folder), None, None, 0, 0)
-    frames = collect(footage, "scene", lambda: NodeExtractor(MethodSettings(proposals="scene")), lambda: None)
+    frames = collect(footage, "scene", lambda: None)
     known = data.frame < 20
     assert np.array_equal(data.x[known], np.concatenate([frame.features for frame in frames]))
     assert data.y[known].tolist() == [label for frame in frames for label in frame.labels]
     assert set(data.y[known].tolist()) == {0, 1} and set(data.y[~known].tolist()) == {UNLABELLED}
     assert data.time.numpy() == pytest.approx(data.frame.numpy() / 25)
     edges, weights = gcn_norm(data.edge_index, data.edge_weight, data.num_nodes)
-    expected = graph.connect(data.x.numpy(), neighbours=5).adjacency.to_dense()
+    expected = torch.from_numpy(graph.connect(data.x.numpy(), neighbours=5).adjacency.toarray())
     torch.testing.assert_close(torch.sparse_coo_tensor(edges, weights).to_dense(), expected)
 
 
@@ -346,7 +466,7 @@ def test_a_graph_of_chosen_frames_without_ground_truth(detections):
 
 def test_graphs_of_few_or_no_nodes_can_be_batched(clip):
     empty = video_graph([clip[0][0]] * 2, proposals="scene")
-    assert empty.x.shape == (0, 853) and empty.edge_index.shape == (2, 0) and empty.box.shape == (0, 4)
+    assert empty.x.shape == (0, 917) and empty.edge_index.shape == (2, 0) and empty.box.shape == (0, 4)
     some = video_graph(clip[0], frames=np.array([30]), proposals="scene", neighbours=0)
     batch = Batch.from_data_list([empty, some, some])
     assert batch.num_edges == 0 and batch.frame.tolist() == [30] * 2 * some.num_nodes != []

@@ -19,7 +19,10 @@ LOG_EVERY = 10.0  # seconds between lines of progress where there is no terminal
 Method = Annotated[str, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")]
 Weights = Annotated[Path | None, typer.Option(metavar="FILE", help="Weights from `moseg train`.")]
 Proposals = Annotated[
-    str | None, typer.Option(metavar="NAME", help="For graphimos: detr-sam (default), mask-rcnn or scene.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="For graphimos: detr-sam-flow (default), detr-sam, mask-rcnn or scene."
+    ),
 ]
 Live = Annotated[bool, typer.Option("--live", help="No look-ahead: use only past frames.")]
 Fps = Annotated[

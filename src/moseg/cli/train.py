@@ -158,7 +158,7 @@ def _train_graphs(
     plan: "Plan", preset: str, aside: float | None, out: Path, overwrite: bool, quiet: bool
 ) -> None:
     from moseg.storage.output_dir import OutputDir
-    from moseg.training.graphimos import run
+    from moseg.training.graphimos import experiments, run
 
     if preset not in ("default", "paper"):
         raise MosegError(f"preset {preset!r}: graphimos has default and paper")
@@ -173,8 +173,8 @@ def _train_graphs(
             print(f"\nF of the nodes kept aside: {f:.4f}")
             return
         rows = run.experiment(plan, folder, report)
-    print(f"{'network':12}{'test':6}{'validation':>11}{'node F':>11}{'pixel F':>11}")
+    print(f"{'network':12}{'test':6}{'validation':>11}{'node F':>11}{'pixel F':>11}{'strict F':>11}")
     for row in rows:
-        cells = (f"{row[key]:.4f}" if key in row else "" for key in ("validation_f", "node_f", "pixel_f"))
+        cells = (f"{row[key]:.4f}" if key in row else "" for key in experiments.COLUMNS[2:])
         print(f"{row['network']:12}{row['test']:6}" + "".join(cell.rjust(11) for cell in cells))
     print_places({"table": out / run.TABLE})

@@ -68,8 +68,8 @@ def _fill(folder: Path, spec: SequenceSpec, on_frame: Callable[[], object]) -> N
     write_image(folder / "ROI.bmp", np.full(settings.size[::-1], 255, np.uint8))
     (folder / "temporalROI.txt").write_text(f"1 {settings.frames}\n")
     write_csv(folder / "camera.csv", CAMERA_COLUMNS, _camera_rows(scene, spec))
-    cast = [{"class": actor.kind} for actor in scene.crowd.actors]
-    props = [{"class": prop.actor.kind, "prop": True} for prop in scene.props]
+    cast: list[dict[str, Any]] = [{"class": actor.kind} for actor in scene.crowd.actors]
+    cast += [{"class": prop.actor.kind, "prop": True} for prop in scene.props]
     record = {
         "format": FORMAT,
         "moseg": moseg.__version__,
@@ -77,7 +77,7 @@ def _fill(folder: Path, spec: SequenceSpec, on_frame: Callable[[], object]) -> N
         **{name: getattr(settings, name) for name in ("frames", "fps", "size", "maps", "effects")},
         "instances": [
             {"id": number, **facts, "frames": seen[number]}
-            for number, facts in enumerate([*cast, *props], 1)
+            for number, facts in enumerate(cast, 1)
             if seen[number]
         ],
     }

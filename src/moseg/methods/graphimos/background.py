@@ -1,7 +1,9 @@
 """The median of a video, from a bounded sample of its frames."""
 
 import math
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from moseg.arrays import Image
@@ -16,7 +18,6 @@ class MedianBackground:
     def __init__(self, frames: list[Image], gap: float = FIRST_GAP):
         self.frames, self.gap = frames, gap
         self._latest = -math.inf
-        self._median: Image | None = None
 
     def is_due(self, time: float, span: float) -> bool:
         """Tell whether it is time for another sample."""
@@ -27,11 +28,22 @@ class MedianBackground:
         if len(self.frames) >= FRAMES and self.gap < span / FRAMES:
             self.frames, self.gap = self.frames[::2], self.gap * 2
         self.frames = [*self.frames[1 - FRAMES :], grey]
-        self._latest, self._median = time, None
+        self._latest = time
+        vars(self).pop("_images", None)
 
     def median(self) -> Image:
         """Return each pixel's median over the samples."""
-        if self._median is None:
-            # A stable sort of bytes is a radix sort, which is quicker here than `np.median`.
-            self._median = np.sort(np.stack(self.frames, 2), kind="stable")[..., len(self.frames) // 2].copy()
-        return self._median
+        return self._images[0]
+
+    def colour(self) -> Image:
+        """Return the median with three channels: the same array, until the next sample."""
+        return self._images[1]
+
+    @cached_property
+    def _images(self) -> tuple[Image, Image]:
+        # Bit by bit from the highest, which is several times as quick as a sort.
+        stack, median = np.array(self.frames), np.zeros_like(self.frames[0])
+        for bit in (128, 64, 32, 16, 8, 4, 2, 1):
+            below = (stack < median + np.uint8(bit)).view(np.uint8).sum(0, np.uint8)
+            median += np.uint8(bit) * (below <= len(stack) // 2)
+        return median, cv2.cvtColor(median, cv2.COLOR_GRAY2BGR)

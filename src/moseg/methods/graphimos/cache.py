@@ -14,7 +14,7 @@ from moseg.errors import OutputError
 from moseg.methods.base import State
 from moseg.storage.files import atomic_write
 
-VERSION = 1  # part of every key; it changes whenever proposals or features do
+VERSION = 2  # part of every key; it changes whenever proposals or features do
 PER_FOLDER = 1000  # entries in each of 256 folders; past that, the oldest go
 
 

@@ -1,17 +1,20 @@
-"""A node's features: its flow, and the texture and intensity of four grey images."""
+"""A node's features: its flow, and the texture and intensity of four grey images; then `likeness`."""
 
 import math
+from itertools import cycle
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from moseg.arrays import Floats, Image
+from moseg.methods.graphimos.likeness import LIKENESS_WIDTH, likeness
 
 FLOW_BINS, FASTEST = 49, 30.0  # pixels
 TEXTURE_BINS, INTENSITY_BINS = 59, 127
 STATISTICS = 11
-WIDTH = STATISTICS + 2 * FLOW_BINS + 4 * (TEXTURE_BINS + INTENSITY_BINS)
+PAPER_WIDTH = STATISTICS + 2 * FLOW_BINS + 4 * (TEXTURE_BINS + INTENSITY_BINS)
+WIDTH = PAPER_WIDTH + LIKENESS_WIDTH
 
 # Looks and heading tell an object's video more than whether it moves, so they count for less.
 WEIGHTS = np.repeat(
@@ -45,23 +48,27 @@ def describe(masks: NDArray[np.bool_], now: Image, before: Image, background: Im
     speed, direction = cv2.cartToPolar(*flow(images[0], images[1]))
     speed = np.minimum(speed, np.float32(FASTEST - 1e-3))
     textures = [patterns(image) for image in images]
-    rows = []
+    logs, turns = cv2.log(speed + 1), direction * np.float32(1 / math.tau)
+    statistics, counts = [], []
     for whole in masks:
         x, y, width, height = cv2.boundingRect(whole[part].view(np.uint8))
         box = np.s_[y : y + height, x : x + width]
-        inside = whole[part][box]
-        mask = inside.view(np.uint8)
+        mask = whole[part][box].view(np.uint8)
+        # The least speed is nearly always 0.
+        statistics.append(_statistics(logs[box], mask)[1:] + _statistics(turns[box], mask))
         row = [
-            _statistics(np.log1p(speed[box][inside]))[1:],  # the least speed is nearly always 0
-            _statistics(direction[box][inside] / (2 * math.pi)),
-            _roots(_shares(direction[box], mask, FLOW_BINS, 2 * math.pi + 1e-3)),
-            _tails(_shares(speed[box], mask, FLOW_BINS, FASTEST)),
+            _counts(direction[box], mask, FLOW_BINS, math.tau + 1e-3),
+            _counts(speed[box], mask, FLOW_BINS, FASTEST),
         ]
         for image, texture in zip(images, textures, strict=True):
-            row.append(_roots(_shares(texture[box], None, TEXTURE_BINS, TEXTURE_BINS)))
-            row.append(_tails(_shares(image[box], mask, INTENSITY_BINS, 256)))
-        rows.append(np.concatenate(row))
-    return np.array(rows, np.float32) * WEIGHTS
+            row.append(_counts(texture[box], None, TEXTURE_BINS, TEXTURE_BINS))
+            row.append(_counts(image[box], mask, INTENSITY_BINS, 256))
+        counts.append(row)
+    columns = [np.array(statistics, np.float32)]
+    for scale, histograms in zip(cycle((_roots, _tails)), zip(*counts, strict=True)):
+        table = np.array(histograms)
+        columns.append(scale(table / table.sum(1, keepdims=True)))
+    return np.hstack([np.hstack(columns) * WEIGHTS, likeness(masks[:, *part], *images[:3])])
 
 
 def flow(now: Image, before: Image) -> tuple[Floats, Floats]:
@@ -80,20 +87,20 @@ def flow(now: Image, before: Image) -> tuple[Floats, Floats]:
 def patterns(image: Image) -> Image:
     """Return the bin of each pixel's local binary pattern."""
     padded, codes = cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_REPLICATE), np.zeros_like(image)
-    for bit, (y, x) in enumerate(NEIGHBOURS):
-        codes |= (padded[y : y + len(image), x : x + image.shape[1]] >= image) * np.uint8(1 << bit)
+    for y, x in reversed(NEIGHBOURS):
+        brighter = cv2.compare(padded[y : y + len(image), x : x + image.shape[1]], image, cv2.CMP_GE)
+        codes = codes + codes - brighter  # shifts in a bit, since 255 is -1
     return cv2.LUT(codes, UNIFORM)
 
 
-def _statistics(values: Floats) -> Floats:
-    least, most, mean = values.min(), values.max(), values.mean()
-    return np.array([least, most, most - least, mean, values.std(), np.abs(values - mean).mean()])
+def _statistics(values: Floats, mask: Image) -> list[float]:
+    least, most, *_ = cv2.minMaxLoc(values, mask)
+    mean, deviation = (float(each[0, 0]) for each in cv2.meanStdDev(values, mask=mask))
+    return [least, most, most - least, mean, deviation, cv2.mean(np.abs(values - mean), mask)[0]]
 
 
-def _shares(values: Image, mask: Image | None, bins: int, top: float) -> Floats:
-    counts = cv2.calcHist([values], [0], mask, [bins], [0, top]).ravel()
-    shares: Floats = counts / counts.sum()
-    return shares
+def _counts(values: Image, mask: Image | None, bins: int, top: float) -> Floats:
+    return cv2.calcHist([values], [0], mask, [bins], [0, top]).ravel()
 
 
 def _roots(shares: Floats) -> Floats:
@@ -104,5 +111,5 @@ def _roots(shares: Floats) -> Floats:
 
 def _tails(shares: Floats) -> Floats:
     """For ordered bins: the share above each, so that near values give near features. About as long."""
-    tails: Floats = (1 - shares.cumsum()) * 2 / len(shares) ** 0.5
+    tails: Floats = (1 - shares.cumsum(1)) * 2 / shares.shape[1] ** 0.5
     return tails

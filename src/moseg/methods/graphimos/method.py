@@ -6,15 +6,16 @@ import numpy as np
 
 from moseg.arrays import Image, Mask, Size, size_of
 from moseg.methods.base import Instance, Method, MethodSettings, State
+from moseg.methods.graphimos import proposals, runtime
+from moseg.methods.graphimos.config import SHIPPED
 from moseg.methods.graphimos.features import WIDTH
 from moseg.methods.graphimos.instances import union
-from moseg.methods.graphimos.network import SHIPPED, Classifier
 from moseg.methods.graphimos.nodes import NodeExtractor
 from moseg.methods.logits import Logits
 from moseg.methods.plate import RunningBackground, checked
 from moseg.video import Source
 
-CHUNK = 200  # the earlier nodes that share a graph with a frame's own
+CHUNK = 100  # the earlier nodes that share a graph with a frame's own
 PLATE_EVERY = 0.5  # seconds
 
 
@@ -25,8 +26,8 @@ class GraphImos(Method):
 
     def __init__(self, settings: MethodSettings):
         super().__init__(settings)
-        self._classifier = Classifier.read(settings.weights or SHIPPED)
-        self._extractor = NodeExtractor(settings)
+        self._chances = runtime.load(settings.weights or SHIPPED)
+        self._extractor = NodeExtractor(proposals.create(settings))
         self._chunk = np.zeros((0, WIDTH), np.float32)
         self._instances: list[Instance] = []
         self._plated = -math.inf
@@ -35,7 +36,7 @@ class GraphImos(Method):
     @property
     def from_cache(self) -> bool:
         """Whether the latest frame's objects were read from the cache. `evaluate` does not time those."""
-        return self._extractor.from_cache
+        return self._extractor.proposer.from_cache
 
     def start(self, image: Image) -> None:
         self._extractor.start(image)
@@ -54,14 +55,12 @@ class GraphImos(Method):
         self._extractor.skip(image, time)
 
     def apply(self, image: Image, time: float, rate: float | None) -> Mask:
-        instances, features, _ = self._extractor.describe(image, time, rate)
-        self._instances = []
-        if len(instances):
-            nodes = np.concatenate([features, self._chunk])
-            self._instances = instances.instances(
-                self._classifier.chances(nodes)[: len(instances)], size_of(image)
-            )
-            self._chunk = self._chunk if rate == 0 else nodes[:CHUNK]
+        found, features, _ = self._extractor.describe(image, time, rate)
+        nodes = np.concatenate([features, self._chunk])
+        chances = self._chances(nodes)[: len(found)] if len(found) else np.zeros(0)
+        self._instances = self._extractor.proposer.instances(found, chances, size_of(image))
+        if rate != 0:
+            self._chunk = nodes[:CHUNK]
         mask = union(self._instances, size_of(image))
         self.logits = Logits.certain(mask)
         if rate != 0 and time - self._plated >= PLATE_EVERY:
@@ -80,5 +79,6 @@ class GraphImos(Method):
 
     def restore(self, state: State, size: Size) -> None:
         self.start(checked(state["plate"], size))
-        self._chunk = state["chunk"].reshape(-1, WIDTH).astype(np.float32)
+        if state["chunk"].shape[1:] == (WIDTH,):  # nodes with moseg 0.1.0's features cannot join a graph
+            self._chunk = state["chunk"].astype(np.float32)
         self._extractor.restore(state, size)

@@ -2,24 +2,25 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from moseg.arrays import Floats
-from moseg.errors import MosegError
 from moseg.methods import tensors
-from moseg.methods.graphimos.features import WIDTH
-from moseg.methods.graphimos.graph import NEIGHBOURS, connect
+from moseg.methods.graphimos.config import GraphConfig
+from moseg.methods.graphimos.graph import connect
 
 with warnings.catch_warnings(action="ignore", category=FutureWarning):  # it uses TorchScript
     from torch_geometric import nn as geometric  # type: ignore[import-untyped]
 
-SHIPPED = Path(__file__).with_name("graphimos.safetensors")
+warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks are implicitly)")
+
 DROPOUT = 0.5
 # The adjacency is normalised once for each graph, and already holds the self-loops.
 LAYERS: dict[str, Callable[[int, int], nn.Module]] = {
@@ -27,32 +28,13 @@ LAYERS: dict[str, Callable[[int, int], nn.Module]] = {
     "sage": partial(geometric.SAGEConv, aggr="sum"),
     "gat": partial(geometric.GATConv, add_self_loops=False),
 }
-# For each network: how many of its layers are graph layers, and the widths between its layers.
-NETWORKS = {
-    "graphimos": (2, (128, 128, 64, 32)),
-    "no-edges": (2, (128, 128, 64, 32)),
-    "gcn": (2, (128,)),
-    "deep": (4, (128, 128, 128, 128, 64, 32)),
-}
 
 
-@dataclass(frozen=True)
-class GraphConfig:
-    """The kind of network, and of its graph layers."""
-
-    network: str = "graphimos"
-    layer: str = "gcn"
-    method: str = "graphimos"
-
-    def __post_init__(self) -> None:
-        for name, value, known in (("network", self.network, NETWORKS), ("layer", self.layer, LAYERS)):
-            if value not in known:
-                raise MosegError(f"{name} {value!r}: unknown; choose from {', '.join(known)}")
-
-    @property
-    def neighbours(self) -> int:
-        """How many nearest neighbours each node is joined to."""
-        return 0 if self.network == "no-edges" else NEIGHBOURS
+def as_tensor(adjacency: Any) -> Tensor:
+    """Return one of SciPy's sparse arrays as one of PyTorch's."""
+    adjacency = adjacency.sorted_indices()
+    pointers, columns = (torch.from_numpy(part).long() for part in (adjacency.indptr, adjacency.indices))
+    return torch.sparse_csr_tensor(pointers, columns, torch.from_numpy(adjacency.data), adjacency.shape)
 
 
 class PairNorm(nn.Module):
@@ -78,8 +60,9 @@ class PairNorm(nn.Module):
 
 
 def _dropout(x: Tensor) -> Tensor:
-    """PyTorch's own takes a third of the training time on a CPU."""
-    return x * (torch.rand_like(x) > DROPOUT) / (1 - DROPOUT)
+    """Drop values to their mean, not to 0: the features' large means would drown their differences."""
+    mean = x.detach().mean(0)
+    return mean + (x - mean) * ((torch.rand_like(x) > DROPOUT) / (1 - DROPOUT))
 
 
 class Classifier(nn.Module):
@@ -88,19 +71,20 @@ class Classifier(nn.Module):
     def __init__(self, config: GraphConfig):
         super().__init__()
         self.config = config
-        self._graph_layers, hidden = NETWORKS[config.network]
         self.layers = nn.ModuleList(
-            (LAYERS[config.layer] if index < self._graph_layers else nn.Linear)(*widths)
-            for index, widths in enumerate(pairwise((WIDTH, *hidden, 2)))
+            (LAYERS[config.layer] if index < config.graph_layers else nn.Linear)(*widths)
+            for index, widths in enumerate(pairwise(config.widths))
         )
-        self.norms = nn.ModuleList(nn.Identity() if config.network == "gcn" else PairNorm(w) for w in hidden)
+        self.norms = nn.ModuleList(
+            nn.Identity() if config.network == "gcn" else PairNorm(w) for w in config.widths[1:-1]
+        )
         self.sigma = nn.Buffer(torch.ones(()))  # of the training graphs
 
     def forward(self, x: Tensor, adjacency: Tensor) -> Tensor:
         """Return each node's scores for static and moving."""
         for index, layer in enumerate(self.layers):
             dropped = _dropout(x) if self.training else x
-            y = layer(dropped, adjacency) if index < self._graph_layers else layer(dropped)
+            y = layer(dropped, adjacency) if index < self.config.graph_layers else layer(dropped)
             if index < len(self.norms):
                 y = self.norms[index](y).relu()
             x = x + y if self.config.network == "deep" and x.shape == y.shape else y
@@ -111,7 +95,8 @@ class Classifier(nn.Module):
         """Make a graph of the nodes, and return the chance that each moves."""
         if not len(features):
             return features[:, 0]
-        adjacency = connect(features, float(self.sigma), self.config.neighbours).adjacency
+        features = features[:, : self.config.features]
+        adjacency = as_tensor(connect(features, float(self.sigma), self.config.neighbours).adjacency)
         chances: Floats = self(torch.from_numpy(features), adjacency)[:, 1].exp().numpy()
         return chances
 
@@ -122,4 +107,4 @@ class Classifier(nn.Module):
     @classmethod
     def read(cls, path: Path) -> "Classifier":
         """Load a network, ready for inference."""
-        return tensors.read(path, "graphimos", lambda config: cls(GraphConfig(**config))).eval()
+        return tensors.read(path, "graphimos", lambda config: cls(GraphConfig.stored(config))).eval()

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +51,7 @@ def _prop(kind: str, point: complex, rng: Generator) -> Prop:
 
 def _furniture(rng: Generator) -> Actor:
     workshop = Room(rng, 1, 1, 1)
-    builders = (
+    builders: tuple[Callable[[], None], ...] = (
         lambda: furniture.chair(workshop, furniture.WHITE),
         lambda: furniture.table(workshop, furniture.WHITE, 0.5, 0.5),
         lambda: furniture.plant(workshop),

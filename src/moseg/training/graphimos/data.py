@@ -20,7 +20,9 @@ from moseg.methods.base import MethodSettings
 from moseg.methods.graphimos.graph import NEIGHBOURS, weighted_edges
 from moseg.methods.graphimos.instances import Instances
 from moseg.methods.graphimos.nodes import NodeExtractor
+from moseg.methods.graphimos.proposals import EVERY_FRAME
 from moseg.segmentation import started_frames
+from moseg.training.graphimos.exact import proposer_for
 from moseg.training.graphimos.labels import UNLABELLED, label_nodes
 from moseg.video import Gap, Input, Source, TimedFrame, open_source
 from moseg.video.datasets import labelled_part
@@ -56,7 +58,8 @@ def video_graph(
     if chosen is None and isinstance(source, str) and is_stream(source):
         raise MosegError("frames: must be given for a live source, which has no end")
     opened, video = open_source(source, fps), _labelled(source)
-    extractor = NodeExtractor(MethodSettings(proposals=proposals, device=device))
+    settings = MethodSettings(proposals=proposals or EVERY_FRAME, device=device)
+    extractor = NodeExtractor(proposer_for(video, settings))
     gaps: list[Gap] = []
     if video:
         pictures = _with_truth(video, extractor, fps, chosen)
@@ -68,7 +71,7 @@ def video_graph(
 
     nodes = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     class_names, labels = nodes.pop("class_name").tolist(), torch.from_numpy(nodes.pop("y"))
-    edges = weighted_edges(nodes["x"], neighbours=neighbours)[0].tocoo()
+    edges = weighted_edges(nodes["x"], neighbours=neighbours).adjacency.tocoo()
     return Data(
         **{name: torch.from_numpy(values) for name, values in nodes.items()},
         edge_index=torch.from_numpy(np.array([edges.row, edges.col], np.int64)),

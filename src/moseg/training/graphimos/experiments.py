@@ -9,14 +9,15 @@ import numpy as np
 import torch
 
 from moseg.arrays import Floats
+from moseg.data.labelled import UNKNOWN
 from moseg.evaluation.metrics import Counts
+from moseg.methods.graphimos.config import GraphConfig
 from moseg.methods.graphimos.instances import union
-from moseg.methods.graphimos.network import GraphConfig
-from moseg.training.graphimos.fitting import Schedule, compute_loss, fit, graph_of, labels_of, node_f
+from moseg.training.graphimos.fitting import Schedule, chances_of, fit, graph_of, labels_of, node_f
 from moseg.training.graphimos.folds import EXPERIMENTS
 from moseg.training.graphimos.nodes import FrameNodes
 
-COLUMNS = ("network", "test", "validation_f", "node_f", "pixel_f")
+COLUMNS = ("network", "test", "validation_f", "node_f", "pixel_f", "strict_f")
 
 
 def run(
@@ -24,12 +25,12 @@ def run(
 ) -> Iterator[dict[str, Any]]:
     """Yield a row for each network and experiment, and each network's mean. Two more rows give the bounds."""
     for config in configs:
-        graphs = {fold: graph_of(frames, config.neighbours) for fold, frames in folds.items()}
+        graphs = {fold: graph_of(frames, config) for fold, frames in folds.items()}
         rows = []
         for training, validation, test in EXPERIMENTS:
             network, _ = fit(config, [graphs[fold] for fold in training], [graphs[validation]], schedule)
-            rows.append(scores(folds[test], compute_loss(network, folds[test])))
-            rows[-1]["validation_f"] = f_of_nodes(folds[validation], compute_loss(network, folds[validation]))
+            rows.append(scores(folds[test], chances_of(network, folds[test])))
+            rows[-1]["validation_f"] = f_of_nodes(folds[validation], chances_of(network, folds[validation]))
             yield {"network": config.network, "test": test, **rows[-1]}
         yield _mean(config.network, rows)
     labels = {fold: labels_of(frames) for fold, frames in folds.items()}
@@ -43,17 +44,20 @@ def f_of_nodes(frames: Sequence[FrameNodes], chances: Floats) -> float:
 
 
 def scores(frames: Sequence[FrameNodes], chances: Floats) -> dict[str, float]:
-    """Return the F of the nodes, and the mean over the videos of the F of their pixels."""
-    counts: dict[object, Counts] = defaultdict(Counts)
+    """Return the F of the nodes, and the mean over the videos of the F of their pixels.
+
+    The strict F scores the unknown border as background.
+    """
+    counts: dict[str, dict[object, Counts]] = {key: defaultdict(Counts) for key in ("pixel_f", "strict_f")}
     ends = np.cumsum([len(frame.labels) for frame in frames])
     for frame, own in zip(frames, np.split(chances, ends[:-1]), strict=True):
         size = frame.footage.video.size
         mask = union(frame.instances().instances(own, size), size)
-        counts[frame.footage] += Counts.of(mask, frame.footage.labels(frame.place))
-    return {
-        "node_f": f_of_nodes(frames, chances),
-        "pixel_f": fmean(total.metrics()["f"] for total in counts.values()),
-    }
+        truth = frame.footage.labels(frame.place)
+        counts["pixel_f"][frame.footage] += Counts.of(mask, truth)
+        counts["strict_f"][frame.footage] += Counts.of(mask, truth * (truth != UNKNOWN))
+    means = {key: fmean(total.metrics()["f"] for total in own.values()) for key, own in counts.items()}
+    return {"node_f": f_of_nodes(frames, chances), **means}
 
 
 def _mean(name: str, rows: list[dict[str, float]]) -> dict[str, Any]:

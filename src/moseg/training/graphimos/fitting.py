@@ -15,8 +15,9 @@ from torch_geometric.data import Batch, Data  # type: ignore[import-untyped]
 from torch_geometric.loader import DataLoader  # type: ignore[import-untyped]
 
 from moseg.arrays import Floats
+from moseg.methods.graphimos.config import GraphConfig
 from moseg.methods.graphimos.graph import connect
-from moseg.methods.graphimos.network import Classifier, GraphConfig
+from moseg.methods.graphimos.network import Classifier, as_tensor
 from moseg.training.graphimos.labels import UNLABELLED
 from moseg.training.graphimos.nodes import FrameNodes
 
@@ -38,17 +39,20 @@ def labels_of(frames: Sequence[FrameNodes]) -> NDArray[np.int64]:
     return np.concatenate([frame.labels for frame in frames])
 
 
-def compute_loss(network: Classifier, frames: Sequence[FrameNodes]) -> Floats:
+def chances_of(network: Classifier, frames: Sequence[FrameNodes]) -> Floats:
     """Return the chance that each node moves, from a graph of these alone."""
     return network.chances(np.concatenate([frame.features for frame in frames]))
 
 
-def graph_of(frames: Sequence[FrameNodes], neighbours: int) -> Any:
-    """Return a graph to learn from: each object as it was, and at rest."""
+def graph_of(frames: Sequence[FrameNodes], config: GraphConfig) -> Any:
+    """Return a graph to learn from: each object, and its twin."""
     features = np.concatenate([frame.features for frame in frames] + [frame.twins for frame in frames])
-    adjacency, sigma = connect(features, neighbours=neighbours)
-    labels = np.pad(labels_of(frames), (0, len(features) // 2))
-    return Data(x=torch.from_numpy(features), y=torch.from_numpy(labels), adj_t=adjacency, sigma=sigma)
+    features = np.ascontiguousarray(features[:, : config.features])
+    adjacency, sigma = connect(features, neighbours=config.neighbours)
+    labels = np.concatenate([labels_of(frames), *(frame.twin_labels for frame in frames)])
+    return Data(
+        x=torch.from_numpy(features), y=torch.from_numpy(labels), adj_t=as_tensor(adjacency), sigma=sigma
+    )
 
 
 def fit(

@@ -6,23 +6,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-import cv2
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
-from moseg.arrays import Floats, Image, size_of
-from moseg.data.composites.chance import log_uniform
+from moseg.arrays import Floats
 from moseg.data.labelled import LabelledVideo
 from moseg.evaluation.scoring import intact_pictures
 from moseg.images import image_sequence
-from moseg.methods.base import State
+from moseg.methods.base import MethodSettings, State
+from moseg.methods.digest import weights_digest
 from moseg.methods.graphimos import cache
-from moseg.methods.graphimos.features import describe
 from moseg.methods.graphimos.instances import Instances
 from moseg.methods.graphimos.nodes import NodeExtractor
 from moseg.methods.working import working_size
+from moseg.training.graphimos.exact import EXACT, instance_maps, proposer_for
 from moseg.training.graphimos.labels import label_nodes
+from moseg.training.graphimos.twins import twins_of
 from moseg.training.training_data import ChosenFrames
 
 
@@ -33,8 +32,9 @@ class FrameNodes:
     footage: ChosenFrames
     place: int
     features: Floats
-    twins: Floats  # the features that the same objects would have at rest
     labels: NDArray[np.int64]  # 1 moves, 0 is static
+    twins: Floats  # the features of the same objects, filmed again
+    twin_labels: NDArray[np.int64]
     masks: bytes  # compressed
 
     def instances(self) -> Instances:
@@ -44,28 +44,22 @@ class FrameNodes:
         return Instances(masks, np.full(len(masks), ""), np.ones(len(masks)))
 
 
-def collect(
-    footage: ChosenFrames,
-    proposals: str,
-    extractor: Callable[[], NodeExtractor],
-    on_frame: Callable[[], None],
-) -> list[FrameNodes]:
+def collect(footage: ChosenFrames, proposals: str, on_frame: Callable[[], None]) -> list[FrameNodes]:
     """Take each frame's nodes from the cache, or else describe and cache them."""
     frames = {}
-    for place, arrays in _described(footage, proposals, extractor):
+    for place, arrays in _described(footage, proposals):
         masks = Instances.unpacked(arrays).masks
         labels = label_nodes(masks, footage.labels(place))
+        twins = arrays["twins"], np.zeros_like(labels) if arrays["at_rest"] else labels
         frames[place] = FrameNodes(
-            footage, place, arrays["features"], arrays["twins"], labels, zlib.compress(masks.tobytes(), 1)
+            footage, place, arrays["features"], labels, *twins, zlib.compress(masks.tobytes(), 1)
         )
         on_frame()
     return [frames[place] for place in sorted(frames)]
 
 
-def _described(
-    footage: ChosenFrames, proposals: str, create: Callable[[], NodeExtractor]
-) -> Iterator[tuple[int, State]]:
-    content, missing = _digest(footage.video), {}
+def _described(footage: ChosenFrames, proposals: str) -> Iterator[tuple[int, State]]:
+    content, missing = _digest(footage.video, proposals), {}
     for place in footage.packed:
         key = cache.key_of("nodes", proposals, content, str((footage.video.stated_fps, place)))
         if stored := cache.load(key):
@@ -74,38 +68,23 @@ def _described(
             missing[place] = key
     if not missing:
         return
-    extractor = create()
+    extractor = NodeExtractor(proposer_for(footage.video, MethodSettings(proposals=proposals)))
     for place, (time, image) in enumerate(
         islice(intact_pictures(footage.video, extractor), max(missing) + 1)
     ):
         if place in missing:
-            instances, features, grey = extractor.describe(image, time)
-            twins = _at_rest(instances.masks, grey, np.random.default_rng(place))
-            cache.store(missing[place], arrays := instances.packed() | {"features": features, "twins": twins})
+            instances, features, views = extractor.describe(image, time)
+            twins = twins_of(instances.masks, views, np.random.default_rng([place, *content]))
+            cache.store(missing[place], arrays := instances.packed() | {"features": features} | twins)
             yield place, arrays
         else:
             extractor.skip(image, time)
 
 
-def _at_rest(masks: NDArray[np.bool_], grey: Image, rng: Generator) -> Floats:
-    """Describe objects as if they had always stood there, before a camera with some noise and tremble.
-
-    A few videos hold few static objects, and a network would learn their looks in place of their stillness.
-    """
-    noise, tremble = log_uniform(rng, 0.3, 5), log_uniform(rng, 0.02, 0.7)
-
-    def filmed(gain: float) -> Image:
-        matrix = np.column_stack([np.eye(2), rng.normal(0, tremble, 2)])
-        moved = cv2.warpAffine(grey, matrix, size_of(grey), borderMode=cv2.BORDER_REPLICATE)
-        grain = cv2.blur(rng.standard_normal(grey.shape, np.float32), (2, 2))
-        return cv2.addWeighted(moved, gain, grain, 2 * noise, 0, dtype=cv2.CV_8U)
-
-    return describe(masks, grey, filmed(1), filmed(1 + rng.normal() * log_uniform(rng, 0.005, 0.1)))
-
-
-def _digest(video: LabelledVideo) -> bytes:
-    digest = hashlib.sha256()
-    for path in image_sequence(video.input)[0] if video.input.is_dir() else [video.input]:
+def _digest(video: LabelledVideo, proposals: str) -> bytes:
+    digest = hashlib.sha256(weights_digest(proposals, None).encode())  # the regions follow scene's weights
+    files = image_sequence(video.input)[0] if video.input.is_dir() else [video.input]
+    for path in [*files, *(instance_maps(video) if proposals == EXACT else ())]:
         with path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.digest()

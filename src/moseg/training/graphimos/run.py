@@ -4,21 +4,20 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from moseg.data.labelled import LabelledVideo, find_videos
 from moseg.errors import MosegError
-from moseg.methods.base import MethodSettings
 from moseg.methods.graphimos import proposals as proposers
-from moseg.methods.graphimos.network import NETWORKS, GraphConfig
-from moseg.methods.graphimos.nodes import NodeExtractor
+from moseg.methods.graphimos.config import NETWORKS, GraphConfig
+from moseg.methods.graphimos.network import Classifier
 from moseg.storage.files import atomic_write, write_csv
 from moseg.storage.output_dir import OutputDir
 from moseg.training.curves import draw_curves
 from moseg.training.graphimos import experiments
-from moseg.training.graphimos.fitting import Schedule, compute_loss, fit, graph_of
+from moseg.training.graphimos.exact import EXACT
+from moseg.training.graphimos.fitting import Schedule, chances_of, fit, graph_of
 from moseg.training.graphimos.folds import FOLD_OF
 from moseg.training.graphimos.labels import UNLABELLED
 from moseg.training.graphimos.nodes import FrameNodes, collect
@@ -28,6 +27,7 @@ WEIGHTS, TABLE = "graphimos.safetensors", "experiments.csv"
 FILES = (WEIGHTS, "curves.csv", "curves.png")
 
 Report = Callable[[int, int], None]
+Groups = list[list[FrameNodes]]  # each makes one graph
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Plan:
 
     data: Sequence[Path]
     schedule: Schedule
-    proposals: Sequence[str] = (proposers.DEFAULT,)
+    proposals: Sequence[str] = (proposers.EVERY_FRAME,)
     network: str | None = None
     layer: str = "gcn"
     frames: int | None = None
@@ -45,7 +45,7 @@ class Plan:
     def videos(self) -> list[LabelledVideo]:
         """Check the proposers' names, and find the labelled videos."""
         for name in self.proposals:
-            proposers.check(name)
+            proposers.check(name, EXACT)
         return [video for path in self.data for video in find_videos(path)]
 
     def footage(self, videos: list[LabelledVideo], aside: float) -> list[ChosenFrames]:
@@ -57,26 +57,38 @@ def train(plan: Plan, aside: float, folder: OutputDir, on_frame: Report) -> tupl
     """Return the weights, and their F on the nodes of the frames kept aside, which chose the epoch."""
     config = GraphConfig(plan.network or "graphimos", plan.layer)
     folder.check_free("run", (folder.root / name for name in FILES))
-    groups: dict[tuple[bool, str, str], list[FrameNodes]] = defaultdict(list)
-    for name, frame in _nodes(plan.footage(plan.videos(), aside), plan.proposals, on_frame):
-        video = frame.footage.video
-        groups[frame.place in frame.footage.aside, name, FOLD_OF.get(video.name, video.category)].append(
-            frame
-        )
-    graphs: dict[bool, list[Any]] = {False: [], True: []}
-    for (is_aside, *_), frames in groups.items():
-        if _labelled(frames):
-            graphs[is_aside].append(graph_of(frames, config.neighbours))
-    for is_aside, role in ((False, "to train on"), (True, "that were kept aside")):
-        if not graphs[is_aside]:
-            raise MosegError(f"{plan.data[0]}: no labelled object was proposed in the frames {role}")
-    network, curves = fit(config, graphs[False], graphs[True], plan.schedule)
+    training, kept_aside = grouped(plan, aside, on_frame)
+    network, curves = learn(config, training, kept_aside, plan.schedule)
     with folder.replacing("run") as scratch:
         draw_curves(curves, scratch)
         with atomic_write(scratch / WEIGHTS) as path:
             network.write(path)
-    kept = [frame for (is_aside, *_), frames in groups.items() if is_aside for frame in frames]
-    return folder.root / WEIGHTS, experiments.f_of_nodes(kept, compute_loss(network, kept))
+    kept = [frame for frames in kept_aside for frame in frames]
+    return folder.root / WEIGHTS, experiments.f_of_nodes(kept, chances_of(network, kept))
+
+
+def grouped(plan: Plan, aside: float, on_frame: Report) -> tuple[Groups, Groups]:
+    """Return the frames to train on and those kept aside, by proposer and by fold or category."""
+    groups: dict[tuple[bool, str, str], list[FrameNodes]] = defaultdict(list)
+    for name, frame in _nodes(plan.footage(plan.videos(), aside), plan.proposals, on_frame):
+        video, is_aside = frame.footage.video, frame.place in frame.footage.aside
+        groups[is_aside, name, FOLD_OF.get(video.name, video.category)].append(frame)
+    training, kept_aside = (
+        [frames for (is_aside, *_), frames in groups.items() if is_aside == wanted and _labelled(frames)]
+        for wanted in (False, True)
+    )
+    if not (training and kept_aside):
+        role = "that were kept aside" if training else "to train on"
+        raise MosegError(f"{plan.data[0]}: no labelled object was proposed in the frames {role}")
+    return training, kept_aside
+
+
+def learn(
+    config: GraphConfig, training: Groups, kept_aside: Groups, schedule: Schedule
+) -> tuple[Classifier, list[dict[str, float]]]:
+    """Make a graph of each group, and fit a network."""
+    graphs, checks = ([graph_of(frames, config) for frames in groups] for groups in (training, kept_aside))
+    return fit(config, graphs, checks, schedule)
 
 
 def experiment(plan: Plan, folder: OutputDir, on_frame: Report) -> list[dict[str, Any]]:
@@ -104,10 +116,8 @@ def _nodes(
 ) -> Iterable[tuple[str, FrameNodes]]:
     done, total = itertools.count(1), len(proposals) * sum(len(each.packed) for each in footage)
     for name in proposals:
-        # It is loaded only if a frame is not cached.
-        extractor = cache(partial(NodeExtractor, MethodSettings(proposals=name)))
         for each in footage:
-            for frame in collect(each, name, extractor, lambda: on_frame(next(done), total)):
+            for frame in collect(each, name, lambda: on_frame(next(done), total)):
                 yield name, frame
 
 

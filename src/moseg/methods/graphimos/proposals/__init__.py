@@ -6,18 +6,20 @@ from moseg.errors import MosegError
 from moseg.methods.base import MethodSettings
 from moseg.methods.graphimos.proposals.base import Proposer
 
-DEFAULT = "detr-sam"
+DEFAULT = "detr-sam-flow"
+EVERY_FRAME = "detr-sam"  # the default for training and for a video's graph
 PROPOSERS = {
+    "detr-sam-flow": "carried:CarriedDetections",
     "detr-sam": "detr_sam:DetrSam",
     "mask-rcnn": "mask_rcnn:MaskRcnn",
     "scene": "regions:SceneRegions",
 }
 
 
-def check(name: str) -> str:
-    """Return the name, or raise `MosegError` if no proposer has it."""
-    if name not in PROPOSERS:
-        raise MosegError(f"proposals {name!r}: unknown; choose from {', '.join(PROPOSERS)}")
+def check(name: str, *others: str) -> str:
+    """Return the name, or raise `MosegError` if it is no proposer's, nor one of the others."""
+    if name not in (known := [*PROPOSERS, *others]):
+        raise MosegError(f"proposals {name!r}: unknown; choose from {', '.join(known)}")
     return name
 
 

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
-from moseg.arrays import Image, Size
-from moseg.methods.base import MethodSettings, State
+from moseg.arrays import Floats, Image, Size
+from moseg.methods.base import Instance, MethodSettings, State
 from moseg.methods.graphimos.instances import Instances
 from moseg.video import Source
 
@@ -27,6 +27,10 @@ class Proposer(ABC):
     @abstractmethod
     def propose(self, image: Image, time: float, rate: float | None) -> Instances:
         """Return the objects in the next frame."""
+
+    def instances(self, found: Instances, chances: Floats, size: Size) -> list[Instance]:
+        """Return the latest objects at a frame's size, given the network's chance that each moves."""
+        return found.instances(chances, size)
 
     def skip(self, image: Image, time: float) -> None:  # noqa: B027
         """Take an image whose objects are not wanted."""

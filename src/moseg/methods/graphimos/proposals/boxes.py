@@ -17,6 +17,8 @@ class ProposedBoxes:
     def __init__(self, name: str, device: str | None):
         if name == "scene":
             raise MosegError("proposals: scene knows no classes, so it cannot label events")
+        if name == proposals.DEFAULT:  # crops do not follow one another, so nothing can be carried
+            name = proposals.EVERY_FRAME
         self.names = list(CLASSES)
         self._proposer = proposals.create(MethodSettings(proposals=name, device=device))
 

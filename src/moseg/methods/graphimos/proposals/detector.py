@@ -1,5 +1,6 @@
 """What the pretrained detectors share."""
 
+import threading
 from abc import abstractmethod
 
 import torch
@@ -20,6 +21,8 @@ from moseg.video import Source
 LEAST_SCORE = 0.4
 SAME = 0.7  # the overlap at which two boxes are one object, whatever their classes
 SHORTER, LONGER = 480, 854  # a detector's frames have sides of at most these
+
+_turn = threading.Lock()  # a process's cameras share one copy of each network
 
 
 class Detector(Proposer):
@@ -49,7 +52,7 @@ class Detector(Proposer):
         self.from_cache = bool(stored)
         if stored:
             return Instances.unpacked(stored)
-        with torch.inference_mode():
+        with _turn, torch.inference_mode():
             found = self.detect(
                 torch.from_numpy(image).to(self.device).flip(2)[None].permute(0, 3, 1, 2) / 255, size
             )

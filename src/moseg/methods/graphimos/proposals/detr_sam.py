@@ -1,8 +1,8 @@
 """Boxes from DETR, each outlined by SAM 2.1."""
 
-from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from torch import Tensor
 from torchvision.ops import box_convert  # type: ignore[import-untyped]
@@ -12,30 +12,33 @@ from moseg.methods.base import MethodSettings
 from moseg.methods.graphimos.instances import Instances
 from moseg.methods.graphimos.proposals.detector import Detector, resized, worth_keeping
 from moseg.methods.hub import fetch_model
+from moseg.threads import shared
 
 DETR, SAM = "facebook/detr-resnet-50", "facebook/sam2.1-hiera-tiny"
-SAM_SIDE = 512  # half of what it was trained at, for a quarter of the time
+SAM_SIDE = 448  # it was trained at 1024; this fills its windows of attention with no padding
 CLEAR = 0.65  # SAM's own estimate of a mask's quality; below it, the box seldom holds an object
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, which both expect
 
 
+@shared
+def _networks(device: torch.device) -> tuple[Any, Any]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    config: Any = transformers.Sam2Config.from_pretrained(fetch_model(SAM))
+    config.prompt_encoder_config.image_size = SAM_SIDE
+    config.vision_config.backbone_feature_sizes = [[SAM_SIDE // stride] * 2 for stride in (4, 8, 16)]
+    options: dict[str, Any] = {"local_files_only": True, "use_safetensors": True}
+    detr: Any = transformers.DetrForObjectDetection.from_pretrained(fetch_model(DETR), **options)
+    sam: Any = transformers.Sam2Model.from_pretrained(fetch_model(SAM), config=config, **options)
+    return detr.to(device, memory_format=torch.channels_last), sam.to(device)
+
+
 class DetrSam(Detector):
-    """The default proposer."""
+    """Finds and outlines the objects in every frame."""
 
     def __init__(self, settings: MethodSettings):
         super().__init__(settings)
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self._detr = self._load(transformers.DetrForObjectDetection, fetch_model(DETR))
-        config: Any = transformers.Sam2Config.from_pretrained(fetch_model(SAM))
-        config.prompt_encoder_config.image_size = SAM_SIDE
-        config.vision_config.backbone_feature_sizes = [[SAM_SIDE // stride] * 2 for stride in (4, 8, 16)]
-        self._sam = self._load(transformers.Sam2Model, fetch_model(SAM), config=config)
-
-    def _load(self, kind: Any, folder: Path, **options: Any) -> Any:
-        return kind.from_pretrained(folder, local_files_only=True, use_safetensors=True, **options).to(
-            self.device
-        )
+        self._detr, self._sam = _networks(self.device)
 
     def detect(self, rgb: Tensor, size: Size) -> Instances:
         pixels = (rgb - rgb.new_tensor(MEAN).view(3, 1, 1)) / rgb.new_tensor(DEVIATION).view(3, 1, 1)

@@ -1,7 +1,9 @@
 """torchvision's Mask R-CNN with a ResNet-50 and FPN, as in the paper."""
 
 import pickle
+from typing import Any
 
+import torch
 from torch import Tensor
 from torchvision.models import detection  # type: ignore[import-untyped]
 from torchvision.ops import FrozenBatchNorm2d  # type: ignore[import-untyped]
@@ -18,9 +20,27 @@ from moseg.methods.graphimos.proposals.detector import (
     resized,
     worth_keeping,
 )
+from moseg.threads import shared
 
 WEIGHTS = detection.MaskRCNN_ResNet50_FPN_Weights.COCO_V1
 NAMES = WEIGHTS.meta["categories"]
+
+
+@shared
+def _network(device: torch.device) -> Any:
+    # `maskrcnn_resnet50_fpn(weights=...)` does the same, but lets the downloaded file run code.
+    backbone = detection.backbone_utils.resnet_fpn_backbone(backbone_name="resnet50", weights=None)
+    model = detection.MaskRCNN(backbone, len(NAMES), SHORTER, LONGER, box_score_thresh=LEAST_SCORE)
+    try:
+        model.load_state_dict(WEIGHTS.get_state_dict(progress=False, check_hash=True, weights_only=True))
+    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise MosegError(
+            f"{WEIGHTS.url}: cannot be fetched, or is damaged ({type(error).__name__})"
+        ) from None
+    for module in model.modules():
+        if isinstance(module, FrozenBatchNorm2d):
+            module.eps = 0.0  # as these weights were trained
+    return model.eval().to(device)
 
 
 class MaskRcnn(Detector):
@@ -28,19 +48,7 @@ class MaskRcnn(Detector):
 
     def __init__(self, settings: MethodSettings):
         super().__init__(settings)
-        # `maskrcnn_resnet50_fpn(weights=...)` does the same, but lets the downloaded file run code.
-        backbone = detection.backbone_utils.resnet_fpn_backbone(backbone_name="resnet50", weights=None)
-        model = detection.MaskRCNN(backbone, len(NAMES), SHORTER, LONGER, box_score_thresh=LEAST_SCORE)
-        try:
-            model.load_state_dict(WEIGHTS.get_state_dict(progress=False, check_hash=True, weights_only=True))
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
-            raise MosegError(
-                f"{WEIGHTS.url}: cannot be fetched, or is damaged ({type(error).__name__})"
-            ) from None
-        for module in model.modules():
-            if isinstance(module, FrozenBatchNorm2d):
-                module.eps = 0.0  # as these weights were trained
-        self._model = model.eval().to(self.device)
+        self._model = _network(self.device)
 
     def detect(self, rgb: Tensor, size: Size) -> Instances:
         (found,) = self._model(rgb)

@@ -1,61 +1,18 @@
-"""The speed of MUSTAN2's streaming, and of GraphIMOS after its proposals. Needs the `graph` extra."""
+"""The speed of GraphIMOS after its proposals. Needs the `graph` extra."""
 
 import itertools
 import time
-from statistics import median
 
 import numpy as np
-import torch
 from measuring import row, small_frames
 
-import moseg
-from moseg.arrays import size_of
 from moseg.methods.base import MethodSettings
 from moseg.methods.graphimos.features import WIDTH
 from moseg.methods.graphimos.graph import NEIGHBOURS, connect
 from moseg.methods.graphimos.method import GraphImos
-from moseg.methods.logits import Logits, to_levels
-from moseg.methods.mustan import weights
-from moseg.methods.window import Window
-from moseg.methods.working import shrink
 
-ROUNDS = 3
 CARRIED = 120  # frames for the default proposer
 DETECTED = 6  # frames whose proposals are found, and then given again and again
-
-
-def plain_loop(frames, fps=25):
-    """Call the PyTorch module on each frame's whole window, as a first implementation would."""
-    network = weights.read(weights.shipped("mustan2"), "mustan2").eval()
-    config, size = network.config, network.config.frame_size(size_of(frames[0]))
-    window = Window(config.window, [shrink(frames[0], size)])
-    for index, frame in enumerate(frames):
-        now = shrink(frame, size)
-        stack = torch.from_numpy(np.array([now, *window.earlier(index / fps, config.spacing)]))
-        with torch.inference_mode():
-            logits = network(stack, torch.arange(config.window)[None])
-        yield Logits(to_levels(logits[0].numpy()), size_of(frame)).mask()
-        if window.is_due(index / fps, config.spacing):
-            window.keep(now, index / fps, config.spacing)
-
-
-def mustan(path):
-    clip = small_frames(path, 120)
-    loops = {
-        "moseg": lambda: (frame.mask for frame in moseg.segment(clip, method="mustan2", live=True)),
-        "plain PyTorch loop": lambda: plain_loop(clip),
-    }
-    rates, masks = {name: [] for name in loops}, {}
-    for _, (name, create) in itertools.product(range(ROUNDS), loops.items()):
-        loop = create()
-        next(loop)
-        started = time.perf_counter()
-        masks[name] = np.array(list(loop))
-        rates[name].append(len(masks[name]) / (time.perf_counter() - started))
-    row(f"\nMUSTAN2 at 320x240: {path.parent.name}/{path.name}", "frames/s", "moseg's lead", "other pixels")
-    for name, measured in rates.items():
-        lead, other = median(rates["moseg"]) / median(measured), (masks[name] != masks["moseg"]).mean()
-        row(f"  {name}", f"{median(measured):.1f}", f"{lead:.2f}x", f"{other:.5%}")
 
 
 def graphimos(path):

@@ -3,15 +3,18 @@
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from measuring import MOSEG, frames, process, row, small_frames
 
+import moseg
 from moseg.outputs.overlay import video_writer
 from moseg.threads import cores
 
 METHODS = ("scene", "mog2", "knn", "mustan1", "mustan2", "graphimos")
 FILES, FRAMES = 1000, 5
+STREAMED = 400  # frames
 
 
 def methods(path):
@@ -28,6 +31,22 @@ def methods(path):
                 process([sys.executable, "-c", loop]),
             ]
         row(f"  {method}", *(f"{run.seconds:.1f}" for run in runs), f"{runs[0].megabytes:.0f}")
+
+
+def mustan(path):
+    clip = small_frames(path, STREAMED)
+    row(f"\nat 320x240: {path.parent.name}/{path.name}", "frames/s", "first mask")
+    for method in ("mustan1", "mustan2"):
+        segmenter = moseg.Segmenter(method)
+        segmenter.apply(clip[0])
+        started = time.perf_counter()
+        for frame in clip[1:]:
+            segmenter.apply(frame)
+        rate = (len(clip) - 1) / (time.perf_counter() - started)
+        with tempfile.TemporaryDirectory() as folder:
+            command = [*MOSEG, "segment", path, "--quiet", "--method", method, "--masks", folder]
+            run = process(command, Path(folder, "bin000001.png"))
+        row(f"  {method}", f"{rate:.0f}", f"{run.first:.1f} s")
 
 
 def archive(path):

@@ -28,8 +28,8 @@ ROUNDS = 3
 LONG = 10  # seconds; one pass that takes as long is enough
 
 
-def paper(name):
-    return lambda path: getattr(importlib.import_module("papers"), name)(path)  # it needs PyTorch
+def graphimos(path):
+    importlib.import_module("papers").graphimos(path)  # it needs an extra
 
 
 def accuracy(folder):
@@ -87,8 +87,8 @@ def main():
         "scan": (scanning.speed, DEMO, "time `moseg scan` on these videos"),
         "archive": (product.archive, None, "time many short files made from these videos"),
         "methods": (product.methods, None, "time every method and interface on these inputs"),
-        "mustan": (paper("mustan"), None, "time MUSTAN2's streaming on these videos"),
-        "graphimos": (paper("graphimos"), None, "time GraphIMOS's stages on these videos"),
+        "mustan": (product.mustan, None, "time MUSTAN1 and MUSTAN2 on these videos"),
+        "graphimos": (graphimos, None, "time GraphIMOS's stages on these videos"),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     for name, (_, default, meaning) in measures.items():

@@ -1,5 +1,6 @@
 """MUSTAN's networks, its window of frames, and its weights."""
 
+import hashlib
 import itertools
 import json
 import re
@@ -10,24 +11,29 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from footage import assert_refused, crossings, f_measure, moseg_command, spans_of, street_clip, write_video
-from papers import plain_loop
-from safetensors.torch import load_file, save_file
+from footage import assert_refused, crossings, f_measure, moseg_command, street_clip, write_video
+from safetensors.torch import save_file
 
 import moseg
 from moseg.methods.mustan import weights
-from moseg.methods.mustan.config import SINGLE_FRAME, ModelConfig
+from moseg.methods.mustan.blocks import FRM, RLIM, FusionBlock
+from moseg.methods.mustan.config import PARTS, SINGLE_FRAME, ModelConfig
 from moseg.methods.mustan.module import METHODS, SIZES, Mustan
-from moseg.methods.mustan.networks import NETWORKS, Mustan2, build
+from moseg.methods.mustan.networks import NETWORKS, build
+from moseg.methods.mustan.runtime import shipped
 from moseg.methods.scene.runtime import DEFAULT_WEIGHTS
-from moseg.methods.window import Window
 from moseg.training.recipes import Recipe
 
 PAGE = Path(__file__).parents[1] / "docs/mustan.md"
+RELEASED = Path(__file__).with_name("released") / "unet.safetensors"
+RELEASED_LAYERS = {
+    "mustan1": "deab26a83894",
+    "mustan2": "afabc0c4b82f",
+}  # of the names and shapes in its files
 
 
 def design_of(method, compact, window=3):
-    return ModelConfig(method, compact, 1 if method in SINGLE_FRAME else window, 1.0)
+    return ModelConfig.new(method, compact, 1 if method in SINGLE_FRAME else window, 1.0)
 
 
 @pytest.mark.parametrize(("method", "millions"), [("mustan1", 55.13), ("mustan2", 40.85)])
@@ -50,40 +56,31 @@ def test_every_weight_and_frame_counts_and_survives_a_file(method, compact):
     torch.testing.assert_close(weights.read(Path("a.safetensors"), method).eval()(frames, windows), logits)
 
 
-def test_a_stream_encodes_each_frame_once_and_gives_the_plain_loops_masks(clip, monkeypatch):
-    frames, encoded, encode = clip[0][::3], [], Mustan2.encode
-    plain = list(plain_loop(frames, fps=2))
-    monkeypatch.setattr(Mustan2, "encode", lambda self, x: encoded.append(len(x)) or encode(self, x))
-    masks = [frame.mask for frame in moseg.segment(frames, method="mustan2", live=True, fps=2)]
-    assert sum(encoded) == len(frames) + 1  # the first also stands in for the past
-    assert f_measure(masks, plain) > 0.999
-
-
-@pytest.mark.parametrize("fps", [0.3, 5, 25, 240])
-def test_the_window_looks_back_by_time_in_bounded_memory(fps):
-    window = Window(3, [-1.0])
-    for time in np.arange(0, 30, 1 / fps):
-        first, second = window.earlier(time, 2)
-        if time > 8:
-            assert 2 - 1e-3 <= time - first <= 2.5 + 1 / fps
-            assert second < first and 4 - 1e-3 <= time - second <= 4.5 + 2 / fps
-        if window.is_due(time, 2):
-            window.keep(time, time, 2)
-        assert len(window.kept) <= 12
-
-
-def test_reading_ahead_finds_what_is_in_the_first_frame(clip):
-    first = next(moseg.segment(clip[0], method="mustan2"))
-    assert f_measure([first.mask], clip[1][:1]) > 0.6
-
-
 @pytest.mark.parametrize("method", NETWORKS)
-def test_shipped_weights_are_small(method):
-    assert weights.shipped(method).stat().st_size < 15e6
+def test_openvino_gives_pytorchs_masks(method, clip):
+    ours, theirs = (
+        [f.mask for f in moseg.segment(clip[0][::8], method=method, live=True, fps=0.5, device=device)]
+        for device in ("cpu", "torch")
+    )
+    assert np.any(ours) and f_measure(ours, theirs) > 0.999
+
+
+@pytest.mark.parametrize(
+    ("method", "without"), [(method, part) for method in PARTS for part in PARTS[method]]
+)
+def test_a_part_can_be_left_out(method, without):
+    network = build(Recipe.of(method, without=without).config(), pretrained=False).eval()
+    kinds = {"frm": FRM, "fusion": FusionBlock, "rlim": RLIM}
+    left = [part for part in PARTS[method] if any(isinstance(m, kinds[part]) for m in network.modules())]
+    assert left == [part for part in PARTS[method] if part != without]
+    frames = torch.randint(256, (4, 32, 32, 3), dtype=torch.uint8, generator=torch.manual_seed(0))
+    assert not torch.equal(*network.train()(frames, torch.tensor([[0, 1, 2], [0, 1, 3]])))
 
 
 def rewritten(change):
-    tensors, header = load_file(weights.shipped("mustan2")), {"format": 1, **vars(design_of("mustan2", True))}
+    network = weights.read(shipped("mustan2"), "mustan2")
+    tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
+    header = {"format": 1, **vars(network.config)}
     change(tensors, header)
     save_file(tensors, "bad", {"moseg": json.dumps(header)})
 
@@ -92,9 +89,12 @@ def rewritten(change):
     ("make", "cause"),
     [
         (lambda: None, "no such weights file"),
-        (lambda: Path("bad").write_bytes(weights.shipped("mustan2").read_bytes()[:-9]), "damaged"),
-        (lambda: Path("bad").write_bytes(weights.shipped("mustan1").read_bytes()), "for mustan1, not for"),
+        (lambda: Path("bad").write_bytes(shipped("mustan2").read_bytes()[:-9]), "damaged"),
+        (lambda: Path("bad").write_bytes(shipped("mustan1").read_bytes()), "for mustan1, not for"),
         (lambda: Path("bad").write_bytes(DEFAULT_WEIGHTS.read_bytes()), "not the mustan2.safetensors"),
+        (lambda: Path("bad").write_bytes(RELEASED.read_bytes()), "for unet, not for"),
+        (lambda: Path("bad").write_bytes(RELEASED.read_bytes()[:-9]), "damaged"),
+        (lambda: Path("bad").write_bytes(b""), "damaged"),
         (lambda: torch.save({"code": Path}, "bad"), "not the mustan2.safetensors"),
         (lambda: rewritten(lambda tensors, _: tensors.popitem()), "damaged"),
         (lambda: rewritten(lambda tensors, _: tensors["decoder.head.bias"].fill_(np.nan)), "damaged"),
@@ -110,20 +110,15 @@ def test_bad_weights(make, cause):
 def test_an_encoder_that_cannot_be_fetched(video, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", "empty")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    assert_refused(moseg_command("segment", video, "--method", "mustan2"), "resnet18", "cannot be fetched")
+    result = moseg_command("segment", video, "--method", "unet", "--weights", RELEASED)
+    assert_refused(result, "resnet18", "cannot be fetched")
 
 
 def test_a_missing_extra_names_the_command(monkeypatch):
-    monkeypatch.delitem(sys.modules, "moseg.methods.mustan.method", raising=False)
+    monkeypatch.delitem(sys.modules, "moseg.methods.mustan.torch_runner", raising=False)
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(moseg.MosegError, match=r"mustan1 needs torch.*pip install '.\[mustan\]'"):
-        moseg.Segmenter("mustan1")
-
-
-@pytest.mark.parametrize("method", ["mustan1", "mustan2"])
-def test_scan(method):
-    events = moseg.scan(write_video(Path("a.mp4"), crossings(8, [(3, 5)], 10), rate=10), method=method)
-    assert spans_of(events) == pytest.approx(np.array([[3, 5]]), abs=0.3)
+    with pytest.raises(moseg.MosegError, match=r"unet.safetensors needs torch.*pip install '.\[mustan\]'"):
+        moseg.Segmenter("unet", weights=RELEASED)
 
 
 def as_clip(frames):
@@ -169,8 +164,21 @@ def test_a_new_module_is_the_one_that_train_makes():
     assert Mustan.untrained("mustan2").network.config == Recipe.of("mustan2").config()
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_compact_network_of_the_first_release_keeps_its_layers(method):
+    state = build(ModelConfig(method, True, 3, 4.0)).state_dict()
+    own = {
+        name: list(tensor.shape)
+        for name, tensor in state.items()
+        if not re.match(r"(fnet|encoders.0).0.", name)
+    }
+    assert (
+        hashlib.sha256(json.dumps(own, sort_keys=True).encode()).hexdigest()[:12] == RELEASED_LAYERS[method]
+    )
+
+
 def test_saving_loses_nothing():
-    model = Mustan.pretrained("mustan2")
+    model = Mustan(build(ModelConfig("mustan2", True, 3, 4.0)))  # its ResNet-18 is left out of a file
     Path("a").write_text("mine")
     with pytest.raises(moseg.MosegError, match="already exists"):
         model.save("a")

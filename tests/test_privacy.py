@@ -38,8 +38,9 @@ def test_the_watch_sees_an_attempt():
     assert network_calls("-c", "import socket; socket.create_connection(('127.0.0.1', 9))")[1]
 
 
-def test_segment(video):
-    assert network_calls("-m", "moseg", "segment", video) == (0, [])
+@pytest.mark.parametrize("method", ["scene", "mustan2"])
+def test_segment(video, method):
+    assert network_calls("-m", "moseg", "segment", video, "--method", method) == (0, [])
     assert list(Path("home").iterdir()) == []
 
 
@@ -50,11 +51,10 @@ def test_scan(video):
 @pytest.mark.slow
 def test_pretrained_models_once_they_are_fetched(clip, monkeypatch):
     constants = pytest.importorskip("huggingface_hub.constants")
-    for method in ("mustan2", "graphimos"):
-        moseg.Segmenter(method)
+    moseg.Segmenter("graphimos")
     monkeypatch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
     code = "import socket; socket.has_ipv6 = False\n"  # or urllib3, when imported, binds ::1 to try IPv6
-    code += "import moseg; [list(moseg.segment('frames', method=m)) for m in ('mustan2', 'graphimos')]"
+    code += "import moseg; list(moseg.segment('frames', method='graphimos'))"
     write_images(Path("frames"), [clip[0][0][:40]])
     assert network_calls("-c", code) == (0, [])
 

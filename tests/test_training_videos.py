@@ -25,6 +25,7 @@ import moseg
 from moseg.data.frame_lists import read_frame_list, write_frame_list
 from moseg.data.labelled import find_videos
 from moseg.methods.mustan import weights
+from moseg.methods.mustan.runtime import shipped
 from moseg.methods.scene.runtime import DEFAULT_WEIGHTS
 from moseg.training import run
 from moseg.training.mustan import MustanTask, WindowBatches
@@ -109,9 +110,10 @@ def test_the_papers_size_trains_on_a_mix_in_half_precision(door, monkeypatch):
 
 
 @pytest.mark.parametrize("option", ["--devices=2", "--nodes=2"])
-def test_two_processes_learn_what_one_does(door, option):
+def test_two_processes_learn_what_one_does(door, option, monkeypatch):
     """Norms are frozen in tuning, so splitting a batch changes next to nothing."""
-    one = run.train([door], Path("one"), Recipe.of("mustan2", "tune", steps=3, batch=2, aside=0), CPU).weights
+    monkeypatch.setattr("moseg.training.mustan.export", lambda _, path: path.touch())  # it takes seconds
+    run.train([door], Path("one"), Recipe.of("mustan2", "tune", steps=3, batch=2, aside=0), CPU)
     env = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(spare_port())}
     command = [sys.executable, "-m", "moseg", "train", door, "--method=mustan2", "--preset=tune", option]
     command += [
@@ -133,7 +135,7 @@ def test_two_processes_learn_what_one_does(door, option):
     assert not any(node.returncode for node in nodes)
     start, one, two = (
         torch.cat([p.flatten() for p in weights.read(path, "mustan2").parameters()])
-        for path in (weights.shipped("mustan2"), one, Path("two/mustan2.safetensors"))
+        for path in (shipped("mustan2"), Path("one/mustan2.safetensors"), Path("two/mustan2.onnx"))
     )
     assert (two - one).norm() < 0.05 * (one - start).norm()
 
@@ -155,10 +157,10 @@ def test_two_processes_learn_what_one_does(door, option):
             "is 320x180, but its ground truth is 128x96",
         ),
         (lambda: Path("list").write_text("door,4"), {"frame_list": Path("list")}, "no labels for frame 4"),
-        (lambda: None, {"start": weights.shipped("unet")}, "holds weights for unet"),
+        (lambda: None, {"start": shipped("unet")}, "holds weights for unet"),
         (lambda: None, {"start": DEFAULT_WEIGHTS}, "not the mustan2.safetensors"),
         (
-            lambda: Path("cut").write_bytes(weights.shipped("mustan2").read_bytes()[:9999]),
+            lambda: Path("cut").write_bytes(shipped("mustan2").read_bytes()[:9999]),
             {"start": Path("cut")},
             "damaged",
         ),
@@ -177,6 +179,7 @@ def test_mistakes_are_told_before_training(door, spoil, options, cause):
     [
         ("--method knn", "cannot be trained"),
         ("--method unet --window 3", "sees one frame"),
+        ("--method mustan2 --without frm", "without fusion or rlim"),
         ("--method mustan1 --spacing 0", "spacing"),
         ("--preset paper", "scene: has no paper preset"),
         ("--layer gat", "does not apply to scene"),

@@ -52,6 +52,7 @@ def train(
     window: Annotated[int | None, _for_pixels("Frames that MUSTAN sees at once.")] = None,
     spacing: Annotated[float | None, _for_pixels("Time between them.", "SECONDS")] = None,
     scale: Annotated[float | None, _for_pixels("Show MUSTAN frames this much larger.", "FACTOR")] = None,
+    without: Annotated[str | None, _for_pixels("Leave out MUSTAN's frm, fusion or rlim.", "PART")] = None,
     device: Annotated[str, _for_pixels("auto, cpu, cuda or mps.", "NAME")] = "auto",
     devices: Annotated[int, _for_pixels("GPUs, or CPU processes, on each machine.", min=1)] = 1,
     nodes: Annotated[int, _for_pixels("Machines.", min=1)] = 1,
@@ -80,7 +81,9 @@ def train(
     if method == "graphimos":
         _refuse(method, weights=weights, test=test, composites=composites, steps=steps, window=window)
         _refuse(method, spacing=spacing, scale=scale, workers=workers, resume=resume, device=device != "auto")
-        _refuse(method, devices=devices != 1, nodes=nodes != 1, precision=precision != "auto")
+        _refuse(
+            method, devices=devices != 1, nodes=nodes != 1, precision=precision != "auto", without=without
+        )
         with needs_extra("train", "graph,train"):
             from moseg.training.graphimos.fitting import Schedule
             from moseg.training.graphimos.run import Plan
@@ -109,6 +112,7 @@ def train(
         window=window,
         spacing=spacing,
         scale=scale,
+        without=without,
     )
     tests = find_videos(test) if test else []
     with needs_extra("train", "train"), progress("training", recipe.steps, "steps", quiet) as report:

@@ -22,19 +22,15 @@ METHODS = {
     "scene": MethodEntry(
         "scene.method:SceneMethod", "a small network compares each frame with a remembered scene"
     ),
-    "mustan1": MethodEntry(
-        "mustan.method:Mustan1Method", "MUSTAN1: a window of frames guides attention", "mustan"
-    ),
+    "mustan1": MethodEntry("mustan.method:Mustan1Method", "MUSTAN1: a window of frames guides attention"),
     "mustan2": MethodEntry(
-        "mustan.method:Mustan2Method", "MUSTAN2: a window's frames are fused at each scale", "mustan"
+        "mustan.method:Mustan2Method", "MUSTAN2: a window's frames are fused at each scale"
     ),
     "graphimos": MethodEntry(
         "graphimos.method:GraphImos", "a graph network sorts objects into moving and static", "graph"
     ),
-    "unet": MethodEntry("mustan.method:UNetMethod", "MUSTAN's baseline, which sees one frame", "mustan"),
-    "attention-unet": MethodEntry(
-        "mustan.method:AttentionUNetMethod", "the same with attention gates", "mustan"
-    ),
+    "unet": MethodEntry("mustan.method:UNetMethod", "MUSTAN's baseline, which sees one frame"),
+    "attention-unet": MethodEntry("mustan.method:AttentionUNetMethod", "the same with attention gates"),
     "mog2": MethodEntry("opencv:Mog2", "OpenCV's Gaussian mixtures, without shadows and specks"),
     "knn": MethodEntry("opencv:Knn", "OpenCV's nearest neighbours, without shadows and specks"),
 }

@@ -25,3 +25,18 @@ def import_openvino() -> Any:
 def core() -> Any:
     """Return the one `openvino.Core` of this process."""
     return import_openvino().Core()
+
+
+@lru_cache(8)
+def read_model(content: bytes) -> Any:
+    """Return the model in an ONNX file's bytes. It is shared, so clone it before any change."""
+    return core().read_model(content)
+
+
+def compile_for_cpu(model: Any, threads: int) -> Any:
+    """Left alone, OpenVINO picks bfloat16 on some CPUs and pins the calling thread to a core."""
+    return core().compile_model(
+        model,
+        "CPU",
+        {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False, "INFERENCE_NUM_THREADS": threads},
+    )

@@ -67,7 +67,11 @@ def read(path: Path, method: str, build: Callable[[dict[str, Any]], Net]) -> Net
     return network
 
 
+def fetched(network: "nn.Module") -> tuple[str, ...]:
+    """Return how the names begin in each layer marked `is_fetched`: it is loaded by name, not from a file."""
+    return tuple(f"{name}." for name, layer in network.named_modules() if hasattr(layer, "is_fetched"))
+
+
 def _own(network: "nn.Module") -> dict[str, "Tensor"]:
-    """Leave out a frozen encoder, which is loaded by name."""
-    frozen = {name for name, parameter in network.named_parameters() if not parameter.requires_grad}
-    return {name: tensor for name, tensor in network.state_dict().items() if name not in frozen}
+    left_out = fetched(network)
+    return {name: tensor for name, tensor in network.state_dict().items() if not name.startswith(left_out)}

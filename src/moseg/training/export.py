@@ -1,8 +1,6 @@
 """From a trained scene network to the ONNX files that `moseg segment` runs."""
 
 import copy
-import logging
-import warnings
 from pathlib import Path
 
 import torch
@@ -14,6 +12,7 @@ from moseg.methods.scene.grid import CELL
 from moseg.methods.scene.network import CEILING, Conv, Rounding, SceneNetwork
 from moseg.methods.scene.runtime import FORMAT, FORMAT_KEY, INPUTS
 from moseg.methods.working import STRIDE
+from moseg.training.onnx_file import write_onnx
 
 # Weights get 7 bits. Without VNNI, x86 adds two byte products in 16 bits: 2 * 255 * 63 fits, 127 would not.
 LARGEST_WEIGHT = 63
@@ -26,31 +25,9 @@ def export(network: SceneNetwork, path: Path, *, quantised: bool) -> None:
         _quantise(network)
     frames = [torch.zeros(1, 4 * STRIDE, 6 * STRIDE, 3, dtype=torch.uint8) for _ in range(3)]
     spread = torch.zeros(1, 4 * STRIDE // CELL, 6 * STRIDE // CELL)
-    any_size = {1: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC}
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network,
-            (*frames, spread),
-            input_names=INPUTS,
-            output_names=["foreground", "ghost"],
-            dynamic_shapes=[any_size] * len(INPUTS),
-            opset_version=18,
-            verbose=False,
-        )
-    assert program is not None
-    graph = program.model.graph
-    # The exporter notes source lines, and with them the paths of whoever trained.
-    for part in (
-        graph,
-        *graph,
-        *graph.inputs,
-        *graph.initializers.values(),
-        *(v for n in graph for v in n.outputs),
-    ):
-        part.metadata_props.clear()
-    program.model.metadata_props[FORMAT_KEY] = FORMAT
-    program.save(path, external_data=False)
+    inputs = dict(zip(INPUTS, (*frames, spread), strict=True))
+    any_size = [{1: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC}] * len(INPUTS)
+    write_onnx(network, path, inputs, ["foreground", "ghost"], {FORMAT_KEY: FORMAT}, dynamic_shapes=any_size)
 
 
 def _quantise(module: nn.Module) -> None:

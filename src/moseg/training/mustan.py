@@ -19,16 +19,19 @@ from moseg.errors import MosegError
 from moseg.methods.mustan import weights
 from moseg.methods.mustan.config import PAPER_FRAME, ModelConfig
 from moseg.methods.mustan.networks import Network, build
+from moseg.methods.mustan.runtime import shipped
 from moseg.methods.window import KEPT_PER_SPACING
 from moseg.methods.working import STRIDE, shrink
 from moseg.storage.files import atomic_write
 from moseg.training.batches import Batches
 from moseg.training.frame_cache import FrameCache
+from moseg.training.mustan_export import export
 from moseg.training.recipes import WINDOW, Recipe
 from moseg.training.task import StepOutput, Task, cross_entropy, tversky
 from moseg.training.training_data import Example, TrainingData, crop, crop_corner, target_of
 
 WIDEST_GAP = 1.5  # times the spacing
+LEAN = 1.25  # added to the logits after training, as composites are harder than most footage
 
 
 class WindowSample(NamedTuple):
@@ -129,15 +132,26 @@ class MustanTask(Task):
     network: Network
 
     def __init__(self, recipe: Recipe, start: Path | None):
-        start = start or (weights.shipped(recipe.method) if recipe.preset == "tune" else None)
+        start = start or (shipped(recipe.method) if recipe.preset == "tune" else None)
         changes = recipe.config_changes()
-        if start and "window" in changes:
-            raise MosegError(f"--window: is set by {start}")
+        for name in ("window", "without"):
+            if start and name in changes:
+                raise MosegError(f"--{name}: is set by {start}")
         network = weights.read(start, recipe.method, **changes) if start else build(recipe.config())
         if recipe.preset != "tune" and network.config.compact != (recipe.preset == "default"):
             raise MosegError(f"{start}: is not of the size that the {recipe.preset} preset trains")
         super().__init__(network.train(), recipe, start)
-        self.files = (f"{recipe.method}.safetensors",)
+        suffixes = ("onnx", "safetensors") if network.config.mobile else ("safetensors",)
+        self.files = tuple(f"{recipe.method}.{suffix}" for suffix in suffixes)
+
+    def plan(self, training_data: TrainingData) -> None:
+        super().plan(training_data)
+        self.lean = LEAN if self.recipe.preset == "default" and training_data.composites else 0
+        if self.start:
+            self._shift_logits(-self.lean)
+
+    def _shift_logits(self, by: float) -> None:
+        self.network.get_parameter("decoder.head.bias").data += by
 
     def batches(self, training_data: TrainingData, scratch: Path) -> WindowBatches:
         return WindowBatches(training_data, self.recipe, self.network.config, scratch)
@@ -151,5 +165,9 @@ class MustanTask(Task):
         )
 
     def export(self, out: Path) -> None:
-        with atomic_write(out / self.files[0]) as path:
+        self._shift_logits(self.lean)
+        with atomic_write(out / self.files[-1]) as path:
             weights.write(self.network, path)
+        if self.network.config.mobile:
+            with atomic_write(out / self.files[0]) as path:
+                export(self.network, path)

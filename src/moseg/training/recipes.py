@@ -9,6 +9,7 @@ from moseg.methods.mustan.config import SINGLE_FRAME, ModelConfig
 WINDOWED = ("mustan1", "mustan2", *SINGLE_FRAME)
 PRESETS = ("default", "tune", "paper")
 WINDOW, SPACING = 3, 4.0
+SHAPING = {"window", "spacing", "scale", "without"}  # the options that go into a network's configuration
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Recipe:
     window: int | None = None
     spacing: float | None = None
     scale: float | None = None
+    without: str | None = None
 
     @classmethod
     def of(cls, method: str = "scene", preset: str = "default", **given: Any) -> "Recipe":
@@ -44,13 +46,13 @@ class Recipe:
         if {"steps", "epochs"} & given.keys():
             given = {"steps": None, "epochs": None} | given
         if method == "scene":
-            if preset == "paper" or given.keys() & {"window", "spacing", "scale"}:
-                raise MosegError("scene: has no paper preset, --window, --spacing or --scale")
+            if preset == "paper" or given.keys() & SHAPING:
+                raise MosegError("scene: has no paper preset, --window, --spacing, --scale or --without")
             usual = Recipe(300, 8, 3e-4, aside=0.2) if preset == "tune" else Recipe(25000, 16, 4e-3)
         elif preset == "paper":
             usual = Recipe(None, 8, 1e-4, epochs=40, frames=200, aside=0.1, composites=0.5)
         else:
-            usual = Recipe(300, 4, 1e-3, aside=0.2) if preset == "tune" else Recipe(2500, 4, 4e-3)
+            usual = Recipe(300, 4, 1e-3, aside=0.2) if preset == "tune" else Recipe(3000, 4, 8e-3)
         recipe = replace(usual, method=method, preset=preset, **given)
         if not (0 <= recipe.aside < 1 and 0 < recipe.composites < 1):
             raise MosegError("--aside and --composites: must be shares below 1, such as 0.2")
@@ -63,10 +65,9 @@ class Recipe:
     def config(self) -> ModelConfig:
         """Return the configuration of a new network."""
         window = 1 if self.method in SINGLE_FRAME else WINDOW
-        usual = ModelConfig(self.method, self.preset != "paper", window, SPACING)
+        usual = ModelConfig.new(self.method, self.preset != "paper", window, SPACING)
         return replace(usual, **self.config_changes())
 
     def config_changes(self) -> dict[str, Any]:
         """Return the parts of the configuration that the user has set."""
-        given = {"window": self.window, "spacing": self.spacing, "scale": self.scale}
-        return {name: value for name, value in given.items() if value is not None}
+        return {name: value for name in SHAPING if (value := getattr(self, name)) is not None}

@@ -42,22 +42,25 @@ class RunRecorder(Callback):
             draw_curves(self.task.curves, self.out)
 
 
-def check_resumable(checkpoint: Path, header: dict[str, Any]) -> None:
+def check_resumable(checkpoint: Path, header: dict[str, Any], task: Task) -> None:
     """Refuse a checkpoint that is missing, damaged or from another run."""
     if not checkpoint.is_file():
         raise MosegError(f"{checkpoint}: no checkpoint to resume from")
     try:
-        stored = torch.load(checkpoint, "cpu", weights_only=True)["moseg"]
+        content = torch.load(checkpoint, "cpu", weights_only=True)
+        stored = content["moseg"]
         if stored["format"] != CHECKPOINT_FORMAT:
             raise MosegError(f"{checkpoint}: has format {stored['format']}, which needs a newer moseg")
         recipe = stored["recipe"]
     except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError, IndexError, TypeError, OSError):
         raise MosegError(f"{checkpoint}: damaged, or not a checkpoint of moseg train") from None
     for name in ("method", "preset", *header["recipe"]):
-        if recipe[name] != header["recipe"][name]:
-            given = f"without --{name}" if recipe[name] is None else f"with --{name} {recipe[name]}"
+        if (value := recipe.get(name)) != header["recipe"][name]:
+            given = f"without --{name}" if value is None else f"with --{name} {value}"
             raise MosegError(f"{checkpoint}: was started {given}")
     if stored["weights"] != header["weights"]:
         raise MosegError(f"{checkpoint}: was started {'with' if stored['weights'] else 'without'} --weights")
     if stored["data"] != header["data"]:
         raise MosegError(f"{checkpoint}: was started on other data")
+    if content["state_dict"].keys() != task.state_dict().keys():
+        raise MosegError(f"{checkpoint}: holds another network; resume it with the moseg that started it")

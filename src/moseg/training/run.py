@@ -88,7 +88,7 @@ def train(
     task.plan(training_data)
     recorder, checkpoint = RunRecorder(task, training_data, out, on_step), out / "last.ckpt"
     if resume:
-        check_resumable(checkpoint, recorder.header)
+        check_resumable(checkpoint, recorder.header, task)
     trainer = _trainer(task, hardware, [recorder, ModelCheckpoint(out, "last", enable_version_counter=False)])
     aside = {footage.video: footage.aside for footage in training_data.footage if footage.aside}
     with ExitStack() as stack:
@@ -139,7 +139,7 @@ def _task(recipe: Recipe, start: Path | None) -> Task:
         from moseg.training.scene import SceneTask
 
         return SceneTask(recipe, start)
-    from moseg.training.mustan import MustanTask  # timm takes seconds to import
+    from moseg.training.mustan import MustanTask
 
     return MustanTask(recipe, start)
 

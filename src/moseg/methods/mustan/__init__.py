@@ -1,1 +1,1 @@
-"""MUSTAN (Pokala et al., 2024) and its single-frame baselines. Needs the `mustan` extra."""
+"""MUSTAN (Pokala et al., 2024) and its single-frame baselines."""

@@ -8,16 +8,16 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate, relu
 
 
-def project(inputs: int, outputs: int, kernel: int = 1) -> nn.Sequential:
+def project(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
     """Return a convolution with batch normalisation."""
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(outputs)
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs)
     )
 
 
-def convolve(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
+def convolve(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     """Return a convolution with batch normalisation and a ReLU."""
-    return project(inputs, outputs, kernel).append(nn.ReLU(inplace=True))
+    return project(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
 
 
 def enlarge(x: Tensor) -> Tensor:
@@ -30,6 +30,30 @@ def contrasted(window: Sequence[Tensor]) -> Tensor:
     """Stack the current map, and its distance from each earlier one."""
     now, *earlier = window
     return torch.cat([now, *((now - then).abs() for then in earlier)], 1)
+
+
+class Residual(nn.Module):
+    """A convolution with a shortcut around it."""
+
+    def __init__(self, width: int):
+        super().__init__()
+        self.change = project(width, width, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Return the map with the convolution's result added."""
+        return relu(x + self.change(x), inplace=True)
+
+
+class NarrowResNet(nn.ModuleList):
+    """A compact MUSTAN1's CNet: ResNet-18's five stages, narrow and with half a block in each."""
+
+    def __init__(self, channels: int, widths: Sequence[int]):
+        stages = (convolve(a, b, stride=2).append(Residual(b)) for a, b in pairwise(widths))
+        super().__init__([convolve(channels, widths[0], stride=2), *stages])
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        """Return five maps, from 1/2 to 1/32 of the frame's size."""
+        return [x := stage(x) for stage in self]
 
 
 class Laterals(nn.ModuleList):
@@ -70,6 +94,19 @@ class FRM(Gate):
         return refined
 
 
+class SummedContext(nn.Module):
+    """Stands in for the FRM in an ablation: the context is added to the features, and weighs nothing."""
+
+    def __init__(self, width: int):
+        super().__init__()
+        self.mix = convolve(width, width)
+
+    def forward(self, context: Tensor, features: Tensor) -> Tensor:
+        """Return the two maps, mixed."""
+        mixed: Tensor = self.mix(context + features)
+        return mixed
+
+
 class RLIM(Gate):
     """Refine Localization Information Module: a coarse map weighs each place in a fine one."""
 
@@ -94,8 +131,17 @@ class FusionBlock(nn.Module):
         return fused
 
 
+class SummedWindow(nn.Module):
+    """Stands in for the fusion block in an ablation: its inputs are added up, with nothing to learn."""
+
+    def forward(self, window: Sequence[Tensor]) -> Tensor:
+        """Return the current map plus its distance from each earlier one."""
+        now, *earlier = window
+        return sum(((now - then).abs() for then in earlier), now)
+
+
 class UNetDecoder(nn.Module):
-    """Four blocks from the coarsest map up to the finest, and logits at the frame's size."""
+    """Four blocks from the coarsest map up to the finest, and logits at half the frame's size."""
 
     def __init__(self, widths: Sequence[int], gated: bool = True):
         super().__init__()
@@ -111,5 +157,5 @@ class UNetDecoder(nn.Module):
         x, *skips = reversed(maps)
         for level, (block, skip) in enumerate(zip(self.blocks, skips, strict=True)):
             x = block(torch.cat([enlarge(x), self.gates[level](x, skip) if self.gates else skip], 1))
-        logits: Tensor = interpolate(self.head(x), scale_factor=2.0, mode="bilinear")[:, 0]
+        logits: Tensor = self.head(x)[:, 0]
         return logits

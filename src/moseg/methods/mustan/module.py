@@ -13,6 +13,8 @@ from moseg.errors import FrameError, MosegError
 from moseg.methods.mustan import weights as stored
 from moseg.methods.mustan.config import ModelConfig
 from moseg.methods.mustan.networks import Network, build
+from moseg.methods.mustan.runtime import shipped
+from moseg.methods.tensors import fetched
 from moseg.methods.working import STRIDE
 from moseg.storage.files import atomic_write, check_file
 
@@ -40,7 +42,7 @@ class Mustan(nn.Module):
     ) -> Self:
         """Load the shipped weights, or a file from `save` or `moseg train`, in evaluation mode."""
         _check("method", method, METHODS)
-        path = stored.shipped(method) if weights is None else Path(weights)
+        path = shipped(method) if weights is None else Path(weights)
         return cls(stored.read(path, method), resize).eval()
 
     @classmethod
@@ -59,7 +61,9 @@ class Mustan(nn.Module):
         _check("size", size, SIZES)
         if size == "compact" and not imagenet:
             raise MosegError("imagenet: a compact network's encoder is frozen, so it needs those weights")
-        return cls(build(ModelConfig(method, size == "compact", window, spacing), imagenet), resize).train()
+        return cls(
+            build(ModelConfig.new(method, size == "compact", window, spacing), imagenet), resize
+        ).train()
 
     @property
     def window(self) -> int:
@@ -84,17 +88,17 @@ class Mustan(nn.Module):
         # The network takes BGR up to 255 with channels last, and the latest frame first.
         frames = (frames.permute(0, 2, 3, 1).flip(3) * 255).to(self.network.mean.dtype).contiguous()
         windows = torch.arange(batch * self.window, device=clips.device).view(batch, -1).flip(1)
-        logits: Tensor = interpolate(self.network(frames, windows)[:, None], (height, width), mode="bilinear")
+        logits: Tensor = self.network(frames, windows, (height, width))[:, None]
         return logits
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the weights as a file for `pretrained` and for `--weights`."""
         path = Path(path)
         check_file(path, overwrite)
-        # A file holds what a new network can learn, whichever layers the user has frozen since.
         copy, state = build(self.network.config, pretrained=False), self.network.state_dict()
-        for name, parameter in copy.named_parameters():
-            if not parameter.requires_grad and not torch.equal(parameter.to(state[name]), state[name]):
+        left_out = fetched(copy)
+        for name, tensor in copy.state_dict().items():
+            if name.startswith(left_out) and not torch.equal(tensor.to(state[name]), state[name]):
                 raise MosegError(f"{path}: cannot hold a changed frozen encoder; save the state_dict instead")
         copy.load_state_dict(state)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,12 +6,14 @@ from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import interpolate
 
-from moseg.methods.mustan import encoders
-from moseg.methods.mustan.blocks import FRM, FusionBlock, Laterals, UNetDecoder, contrasted, convolve
+from moseg.methods.mustan import blocks, encoders
+from moseg.methods.mustan.blocks import Laterals, NarrowResNet, UNetDecoder, contrasted, convolve
 from moseg.methods.mustan.config import ModelConfig
 
-COMPACT_WIDTHS = (16, 32, 48, 64, 96)
+COMPACT_WIDTHS = (8, 24, 40, 56, 64)
+RELEASED_WIDTHS = (16, 32, 48, 64, 96)  # of moseg 0.1's compact networks
 STATED_WIDTHS = (64, 128, 256, 512, 1024)  # the paper's, for MUSTAN1
 
 Encoding: TypeAlias = list[Tensor]
@@ -28,19 +30,35 @@ class Network(nn.Module):
 
     def encode(self, frames: Tensor) -> Encoding:
         """Do the work that is the same for any place in a window. Frames are uint8 BGR, channels last."""
+        if self.config.mobile:  # one scale for all channels is near enough, and far quicker
+            return [frames.permute(0, 3, 1, 2).to(self.mean.dtype) / 58 - 2]
         return [((frames.flip(3) - self.mean) / self.deviation).permute(0, 3, 1, 2)]
 
     def decide(self, window: Sequence[Encoding]) -> Tensor:
-        """Return the logits of the window's first frame. The others are earlier, the latest first."""
+        """Return the half-size logits of the window's first frame. Earlier ones follow, the latest first."""
         raise NotImplementedError
 
-    def forward(self, frames: Tensor, windows: Tensor) -> Tensor:
-        """`windows` has a row of indices into `frames` for each mask that is wanted."""
+    def forward(self, frames: Tensor, windows: Tensor, shape: Sequence[int] | None = None) -> Tensor:
+        """Return logits at the frames' shape or another. Each row of `windows` has indices into `frames`."""
         encoding = self.encode(frames)
-        return self.decide([[_take(x, indices) for x in encoding] for indices in windows.T])
+        half = self.decide([[_take(x, indices) for x in encoding] for indices in windows.T])
+        logits: Tensor = interpolate(half[:, None], shape or frames.shape[1:3], mode="bilinear")[:, 0]
+        return logits
 
-    def _embedder(self, widths: Sequence[int]) -> nn.Module:
-        resnet = encoders.frozen_resnet() if self.config.compact else encoders.resnet(3, self._pretrained)
+    def _widths(self, paper: tuple[int, ...]) -> tuple[int, ...]:
+        if self.config.mobile:
+            return COMPACT_WIDTHS
+        return RELEASED_WIDTHS if self.config.compact else paper
+
+    def _encoder(self, widths: tuple[int, ...], channels: int = 3) -> nn.Module:
+        if self.config.compact and channels > 3:  # ImageNet's filters know nothing of change
+            return (NarrowResNet if self.config.mobile else encoders.shallow_resnet)(channels, widths)
+        if self.config.mobile:
+            mobilenet = encoders.MobileNet(self._pretrained)
+            return nn.Sequential(mobilenet, Laterals(mobilenet.WIDTHS, widths))
+        resnet = (
+            encoders.frozen_resnet() if self.config.compact else encoders.resnet(channels, self._pretrained)
+        )
         return nn.Sequential(resnet, Laterals(encoders.WIDTHS, widths))
 
 
@@ -49,8 +67,8 @@ class UNet(Network):
 
     def __init__(self, config: ModelConfig, pretrained: bool):
         super().__init__(config, pretrained)
-        widths = COMPACT_WIDTHS if config.compact else encoders.WIDTHS
-        self.encoder = self._embedder(widths)
+        widths = self._widths(encoders.WIDTHS)
+        self.encoder = self._encoder(widths)
         self.mixes = nn.ModuleList(convolve(width, width) for width in widths)
         self.decoder = UNetDecoder(widths, gated=config.method == "attention-unet")
 
@@ -65,16 +83,12 @@ class Mustan1(Network):
 
     def __init__(self, config: ModelConfig, pretrained: bool):
         super().__init__(config, pretrained)
-        widths, channels = COMPACT_WIDTHS if config.compact else STATED_WIDTHS, 3 * config.window
-        if config.compact:  # ImageNet's filters know nothing of change, so this one cannot be frozen
-            self.cnet = encoders.narrow_resnet(channels, widths)
-        else:
-            self.cnet = nn.Sequential(
-                encoders.resnet(channels, pretrained), Laterals(encoders.WIDTHS, widths)
-            )
-        self.fnet = self._embedder(widths)
-        self.frms = nn.ModuleList(FRM(width) for width in widths)
-        self.decoder = UNetDecoder(widths)
+        widths = self._widths(STATED_WIDTHS)
+        self.cnet, self.fnet = self._encoder(widths, 3 * config.window), self._encoder(widths)
+        self.frms = nn.ModuleList(
+            map(blocks.SummedContext if config.without == "frm" else blocks.FRM, widths)
+        )
+        self.decoder = UNetDecoder(widths, gated=config.without != "rlim")
 
     def decide(self, window: Sequence[Encoding]) -> Tensor:
         frames = [frame for (frame,) in window]
@@ -88,12 +102,15 @@ class Mustan2(Network):
 
     def __init__(self, config: ModelConfig, pretrained: bool):
         super().__init__(config, pretrained)
-        widths = COMPACT_WIDTHS if config.compact else encoders.WIDTHS
-        self.encoders = nn.ModuleList([self._embedder(widths)])
+        widths = self._widths(encoders.WIDTHS)
+        self.encoders = nn.ModuleList([self._encoder(widths)])
         if not config.compact:  # they start alike, so that distances between their maps mean change
             self.encoders.extend(copy.deepcopy(self.encoders[0]) for _ in range(config.window - 1))
-        self.fusions = nn.ModuleList(FusionBlock(width, config.window) for width in widths)
-        self.decoder = UNetDecoder(widths)
+        self.fusions = nn.ModuleList(
+            blocks.SummedWindow() if config.without == "fusion" else blocks.FusionBlock(width, config.window)
+            for width in widths
+        )
+        self.decoder = UNetDecoder(widths, gated=config.without != "rlim")
 
     def encode(self, frames: Tensor) -> Encoding:
         encoding = super().encode(frames)
@@ -111,7 +128,7 @@ NETWORKS = {"mustan1": Mustan1, "mustan2": Mustan2, "unet": UNet, "attention-une
 
 
 def build(config: ModelConfig, pretrained: bool = True) -> Network:
-    """Return an untrained network. Without `pretrained`, ImageNet's weights go only into a frozen encoder."""
+    """Return an untrained network. With `pretrained`, its encoders start from ImageNet's weights."""
     network: Network = NETWORKS[config.method](config, pretrained)
     network.to(memory_format=torch.channels_last)
     return network

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from moseg.arrays import Floats, Image, Size, size_of
 from moseg.errors import MosegError
-from moseg.methods.openvino import core
+from moseg.methods.openvino import compile_for_cpu, read_model
 from moseg.methods.scene.grid import CELL
 from moseg.threads import cores
 
@@ -52,7 +52,7 @@ class Weights:
     @property
     def model(self) -> Any:
         """OpenVINO's model. It is not kept here, as it cannot be pickled."""
-        return _read(self._content)
+        return read_model(self._content)
 
 
 class CpuNetwork:
@@ -78,20 +78,10 @@ class CpuNetwork:
         return CpuNetwork, (self._weights, self._threads)
 
 
-@lru_cache(4)
-def _read(content: bytes) -> Any:
-    return core().read_model(content)
-
-
 @lru_cache(16)
 def _compile(model: Any, size: Size, threads: int) -> Any:
     width, height = size
     model = model.clone()
     shapes = [[1, height, width, 3]] * 3 + [[1, height // CELL, width // CELL]]
     model.reshape(dict(zip(INPUTS, shapes, strict=True)))
-    # Left alone, OpenVINO picks bfloat16 on some CPUs and pins the calling thread to a core.
-    return core().compile_model(
-        model,
-        "CPU",
-        {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False, "INFERENCE_NUM_THREADS": threads},
-    )
+    return compile_for_cpu(model, threads)

@@ -135,7 +135,7 @@ def test_two_processes_learn_what_one_does(door, option, monkeypatch):
     assert not any(node.returncode for node in nodes)
     start, one, two = (
         torch.cat([p.flatten() for p in weights.read(path, "mustan2").parameters()])
-        for path in (shipped("mustan2"), Path("one/mustan2.safetensors"), Path("two/mustan2.onnx"))
+        for path in (shipped("mustan2"), Path("one/mustan2.safetensors"), Path("two/mustan2.safetensors"))
     )
     assert (two - one).norm() < 0.05 * (one - start).norm()
 

@@ -1,4 +1,4 @@
-"""The speed of GraphIMOS after its proposals. Needs the `graph` extra."""
+"""The speed of GraphIMOS's stages. Needs the `graph` extra."""
 
 import itertools
 import time

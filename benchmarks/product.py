@@ -38,11 +38,12 @@ def mustan(path):
     row(f"\nat 320x240: {path.parent.name}/{path.name}", "frames/s", "first mask")
     for method in ("mustan1", "mustan2"):
         segmenter = moseg.Segmenter(method)
-        segmenter.apply(clip[0])
-        started = time.perf_counter()
-        for frame in clip[1:]:
+        for frame in clip[:2]:  # the network is compiled for the second
             segmenter.apply(frame)
-        rate = (len(clip) - 1) / (time.perf_counter() - started)
+        started = time.perf_counter()
+        for frame in clip[2:]:
+            segmenter.apply(frame)
+        rate = (len(clip) - 2) / (time.perf_counter() - started)
         with tempfile.TemporaryDirectory() as folder:
             command = [*MOSEG, "segment", path, "--quiet", "--method", method, "--masks", folder]
             run = process(command, Path(folder, "bin000001.png"))

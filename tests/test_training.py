@@ -15,8 +15,10 @@ import moseg
 from moseg.data.composites import SIDE, compose
 from moseg.data.stills import Stills
 from moseg.methods.scene.loading import load
+from moseg.methods.scene.network import SceneNetwork
 from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, CpuNetwork, Weights
 from moseg.training import run, task
+from moseg.training.averaging import average
 from moseg.training.recipes import Recipe
 from moseg.training.scene import SceneTask
 from moseg.training.training_data import TrainingData
@@ -61,6 +63,24 @@ def short_rounds():
 @pytest.fixture(scope="module")
 def trained(coco, tmp_path_factory):
     return run.train([coco], tmp_path_factory.mktemp("run"), RECIPE, CPU).weights.parent
+
+
+def test_the_result_is_averaged_with_related_weights(coco, tmp_path):
+    released = Path(__file__).with_name("released") / "scene.onnx"
+    still = Recipe(steps=1, batch=2, rate=0)
+    mean = run.train([coco], tmp_path, still, CPU, start=DEFAULT_WEIGHTS, relatives=[released]).weights
+    first, second, found = (load(path).stem.norm.bias for path in (DEFAULT_WEIGHTS, released, mean))
+    assert not torch.allclose(first, second, atol=0.01)
+    assert torch.allclose(found, (first + second) / 2, atol=1e-4)
+    with pytest.raises(moseg.MosegError, match="needs --weights"):
+        run.train([coco], tmp_path / "new", still, CPU, relatives=[released])
+
+
+def test_the_mean_of_a_network_and_itself_gives_its_logits(coco, trained):
+    network = SceneNetwork().eval()
+    network.load_state_dict(parameters(trained))
+    inputs = stack([compose(Stills(coco, SIDE), np.random.default_rng(0))])[:4]
+    assert torch.allclose(average([network] * 2).eval()(*inputs)[0], network(*inputs)[0], atol=0.01)
 
 
 def parameters(folder):

@@ -44,6 +44,9 @@ def train(
     rate: Annotated[float | None, _option("Peak learning rate.", "RATE", min=0)] = None,
     seed: Annotated[int, _option("Decides the start and the data.", min=0, max=2**32 - 1)] = 0,
     weights: Annotated[Path | None, _for_pixels("Start from these.", "FILE")] = None,
+    average: Annotated[
+        list[Path] | None, _for_pixels("Average scene's result with these weights. Repeatable.", "FILE")
+    ] = None,
     test: Annotated[Path | None, _for_pixels("Score the result on these labelled videos.", "DIR")] = None,
     composites: Annotated[
         float | None, _for_pixels("Their share of a batch, beside videos.", "SHARE")
@@ -84,6 +87,7 @@ def train(
         _refuse(
             method, devices=devices != 1, nodes=nodes != 1, precision=precision != "auto", without=without
         )
+        _refuse(method, average=average or None)
         with needs_extra("train", "graph,train"):
             from moseg.training.graphimos.fitting import Schedule
             from moseg.training.graphimos.run import Plan
@@ -95,6 +99,8 @@ def train(
             _train_graphs(Plan(data, schedule, **choices), preset, aside, out, overwrite, quiet)
         return
     _refuse(method, proposals=proposals, network=network, layer=layer)
+    if method != "scene":
+        _refuse(method, average=average or None)
     from moseg.data.labelled import find_videos
     from moseg.training.recipes import Recipe
 
@@ -124,6 +130,7 @@ def train(
             recipe,
             run.Hardware(device, devices, nodes, workers, precision),
             start=weights,
+            relatives=average or (),
             frame_list=frame_list,
             resume=resume,
             overwrite=overwrite,

@@ -11,7 +11,7 @@ from moseg.events.settings import DetectionSettings
 from moseg.methods.digest import weights_digest
 from moseg.video.datasets import labelled_input
 
-VERSION = 2  # of the scanner; raise it with any change that gives other tracks
+VERSION = 3  # of the scanner; raise it with any change that gives other tracks
 
 
 def detection_key(settings: DetectionSettings) -> str:

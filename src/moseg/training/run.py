@@ -61,6 +61,7 @@ def train(
     hardware: Hardware,
     *,
     start: Path | None = None,
+    relatives: Sequence[Path] = (),
     frame_list: Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -76,10 +77,11 @@ def train(
     workers = min(share // 2, 16) if hardware.workers is None else hardware.workers
     torch.set_num_threads(max(share - workers, 1))
     seed_everything(recipe.seed, verbose=False)
-    task = _task(recipe, start)
+    task = _task(recipe, start, relatives)
     ours = (*FILES, *task.files)
-    if start and start.resolve().parent == out.resolve() and start.name in ours:
-        raise MosegError(f"{start}: would be replaced by the run that starts from it; choose another --out")
+    for used in filter(None, (start, *relatives)):
+        if used.resolve().parent == out.resolve() and used.name in ours:
+            raise MosegError(f"{used}: would be replaced by the run that uses it; choose another --out")
     folder = OutputDir(out, overwrite or resume)
     if not _is_follower():
         check_writable(out)
@@ -134,11 +136,11 @@ def _is_follower() -> bool:
     return bool(getattr(rank_zero_only, "rank", 0)) or os.environ.get("NODE_RANK", "0") != "0"
 
 
-def _task(recipe: Recipe, start: Path | None) -> Task:
+def _task(recipe: Recipe, start: Path | None, relatives: Sequence[Path]) -> Task:
     if recipe.method == "scene":
         from moseg.training.scene import SceneTask
 
-        return SceneTask(recipe, start)
+        return SceneTask(recipe, start, relatives)
     from moseg.training.mustan import MustanTask
 
     return MustanTask(recipe, start)

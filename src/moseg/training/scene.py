@@ -22,6 +22,7 @@ from moseg.methods.scene.method import SceneMethod
 from moseg.methods.scene.network import SceneNetwork
 from moseg.methods.scene.runtime import DEFAULT_WEIGHTS, NetworkInputs, Prediction
 from moseg.storage.files import atomic_write
+from moseg.training.averaging import average
 from moseg.training.batches import Batches
 from moseg.training.export import export
 from moseg.training.recipes import Recipe
@@ -98,9 +99,13 @@ class SceneTask(Task):
     files = ("scene.onnx", "scene-float.onnx")
     network: SceneNetwork
 
-    def __init__(self, recipe: Recipe, start: Path | None):
+    def __init__(self, recipe: Recipe, start: Path | None, relatives: Sequence[Path] = ()):
+        """The result is averaged with the weights in `relatives`."""
         start = start or (DEFAULT_WEIGHTS if recipe.preset == "tune" else None)
+        if relatives and not start:
+            raise MosegError("--average: needs --weights or --preset tune, as only related weights mix")
         super().__init__(load(start) if start else SceneNetwork(), recipe, start)
+        self._relatives = [load(path) for path in relatives]
         self._shown: dict[int, list[Tensor]] = {}  # recent composites, by the step that they were made for
 
     def batches(self, training_data: TrainingData, scratch: Path) -> SceneBatches:
@@ -138,6 +143,7 @@ class SceneTask(Task):
         return StepOutput(loss + 1.5 * cross_entropy(ghost, batch[5]), foreground, batch[4])
 
     def export(self, out: Path) -> None:
+        network = average([self.network, *self._relatives]) if self._relatives else self.network
         for name, quantised in zip(self.files, (True, False), strict=True):
             with atomic_write(out / name) as path:
-                export(self.network, path, quantised=quantised)
+                export(network, path, quantised=quantised)

@@ -13,7 +13,7 @@ from moseg.data.composites.scenery import blend
 from moseg.data.composites.sprites import make_sprite
 from moseg.data.stills import Stills
 
-ROLES = {"moving": 0.36, "stopped": 0.14, "lingering": 0.23, "ghost": 0.27}
+ROLES = {"moving": 0.33, "stopped": 0.17, "lingering": 0.22, "ghost": 0.28}
 SQUAT = 0.8  # width over height, from which an object has deep shade beneath it, as a car has
 
 
@@ -52,11 +52,11 @@ def perform(frames: list[Image], script: Script, stills: Stills, rng: Generator)
     """Draw actors into the frames, and return how much of each pixel they cover in each."""
     typical = log_uniform(rng, 20, 190) if chance(rng, 0.8) else log_uniform(rng, 5, 24)
     count = rng.choice(6, p=[0.07, 0.31, 0.26, 0.17, 0.11, 0.08])
+    clean_history = chance(rng, 0.45)
     if chance(rng, 0.05):  # so close that it hides most of the scene
-        typical, count = rng.uniform(200, 330), 1
+        typical, count, clean_history = rng.uniform(200, 330), 1, True
     elif typical < 50 and chance(rng, 0.25):
         count += int(rng.integers(3, 8))
-    clean_history = chance(rng, 0.45)
     pace = log_uniform(rng, 2, 6) if chance(rng, 0.15) else 1  # few frames a second
     actors = []
     for _ in range(count):
@@ -107,6 +107,8 @@ def pass_by(sprite: Image, count: int, clean_history: bool, pace: float, rng: Ge
 def play_role(sprite: Image, count: int, clean_history: bool, pace: float, rng: Generator) -> Mover:
     """A script for now, shortly before, and the history."""
     role = rng.choice(list(ROLES), p=list(ROLES.values()))
+    # The ghost of a large plain thing looks like bare ground, and what it uncovers like an object on it.
+    clean_history |= max(size_of(sprite)) > 60 and _is_plain(sprite)
     if clean_history and role != "stopped":
         role = "moving"
     extent = np.array(size_of(sprite), float)
@@ -136,6 +138,11 @@ def play_role(sprite: Image, count: int, clean_history: bool, pace: float, rng: 
         if chance(rng, 0.6):
             places[:2] = None, (then if chance(rng, 0.1) else None)
     return Mover(sprite, places, bends)
+
+
+def _is_plain(sprite: Image) -> bool:
+    solid = (sprite[..., 3] == 255).view(np.uint8)
+    return bool(cv2.meanStdDev(sprite, mask=solid)[1].max() < 14)
 
 
 def _bent(sprite: Image, reach: float, rng: Generator) -> Image:
@@ -177,7 +184,7 @@ def _choose_shade(rng: Generator) -> Shade:
         shear=rng.normal(0, 0.8),
         length=rng.uniform(0.1, 0.9) * rng.choice([-1, 1]),
         drop=rng.normal(0, (0.32, 0.2)) + np.array([0, 0.06]) if chance(rng, 0.55) else None,
-        softness=log_uniform(rng, 0.005, 0.2),
+        softness=log_uniform(rng, 0.005 if darkness > 0 else 0.15, 0.2),  # a pool of light has no sharp edge
         swept=chance(rng, 0.5),
         darkening=darkness * np.array([1 - blueness, 1, 1 + blueness]),
     )

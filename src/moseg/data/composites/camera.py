@@ -16,7 +16,7 @@ def film(frames: list[Image], rng: Generator, calm: bool = False, noise: float |
 
     A `calm` camera keeps its exposure. Given its `noise` in grey levels, it keeps the frames' contrast too.
     """
-    if chance(rng, 0.03 if calm else 0.11):
+    if chance(rng, 0.06 if calm else 0.13):
         _precipitate(frames, rng)
     if chance(rng, 0.06):
         add_insects(frames, rng)

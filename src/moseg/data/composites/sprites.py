@@ -9,6 +9,7 @@ from moseg.data.composites.chance import chance, field, log_uniform
 from moseg.data.composites.scenery import blend, crop, recolour
 from moseg.data.stills import Stills
 
+LUMA = np.array([0.114, 0.587, 0.299])
 DRAWN = 128  # pixels along each side of a drawn shape, before it is scaled
 
 
@@ -32,7 +33,7 @@ def _choose_shape(length: float, stills: Stills, rng: Generator) -> Image:
         return _vehicle(rng)
     if length > 30 and chance(rng, 0.09):
         return _limbed(stills, rng)
-    if chance(rng, 0.5 if length > 200 else 0.04):
+    if chance(rng, 0.5 if length > 200 else 0.1):
         return _plain(rng)
     return stills.cutout(rng)
 
@@ -47,15 +48,18 @@ def _scaled(cutout: Image, length: float, rng: Generator) -> Image:
 
 def _dress(colour: Image, scene: Image, stills: Stills, rng: Generator) -> Image:
     colour = crop(stills, rng, size_of(colour)) if chance(rng, 0.1) else recolour(colour, rng)
-    if chance(rng, 0.27):  # camouflage
+    if chance(rng, 0.36):  # camouflage
         share = rng.uniform(0.3, 0.8)
         tone = np.array(cv2.mean(scene[::8, ::8])[:3])[:, None]
+        if chance(rng, 0.4):  # paint that is as light as the scene, and differs only in hue
+            hue = rng.normal(0, 70, (3, 1))
+            share, tone = rng.uniform(0.6, 0.92), tone + hue - LUMA @ hue
         return cv2.transform(colour, np.hstack([np.eye(3) * (1 - share), tone * share]))
-    if chance(rng, 0.27):  # dark clothes are what a shadow is most easily taken for
+    if chance(rng, 0.4):  # dark clothes are what a shadow is most easily taken for
         upright = len(colour) > 1.5 * colour.shape[1]
-        waist = int(len(colour) * rng.uniform(0.4, 0.65)) if upright and chance(rng, 0.55) else 0
+        waist = int(len(colour) * rng.uniform(0.4, 0.65)) if upright and chance(rng, 0.75) else 0
         colour[waist:] = cv2.convertScaleAbs(
-            colour[waist:], alpha=log_uniform(rng, 0.1, 0.6), beta=rng.uniform(0, 25)
+            colour[waist:], alpha=log_uniform(rng, 0.06, 0.5), beta=rng.uniform(0, 25)
         )
     elif chance(rng, 0.1):  # warm in a thermal camera, or close to an infrared lamp
         colour = cv2.convertScaleAbs(colour, alpha=rng.uniform(0.1, 0.5), beta=rng.uniform(110, 220))
@@ -73,7 +77,7 @@ def _vehicle(rng: Generator) -> Image:
     roof = waist + (rng.uniform(0.3, 0.6) if is_van else rng.uniform(0.2, 0.3))
     back, front = (-1.0, rng.uniform(0.7, 1)) if is_van else (rng.uniform(-1, -0.6), rng.uniform(0.4, 0.6))
     slope = rng.uniform(0, 0.1) if is_van else rng.uniform(0.15, 0.3)
-    paint = rng.uniform(25, 245) + rng.normal(0, 4 if chance(rng, 0.7) else 50, 3)
+    paint = rng.uniform(25, 245) + rng.normal(0, 4 if chance(rng, 0.55) else 60, 3)
     glass = np.full(3, rng.uniform(10, 150)) + rng.normal(0, 5, 3)
     image = np.zeros((DRAWN, DRAWN, 4), np.uint8)
     image[..., :3] = np.clip(paint * 0.7, 0, 255)
@@ -138,10 +142,11 @@ def _limbed(stills: Stills, rng: Generator) -> Image:
 def _plain(rng: Generator) -> Image:
     """Draw something smooth, as a lorry's side, a coat or a leaf is from close by."""
     image = np.zeros((DRAWN, DRAWN, 4), np.uint8)
-    image[..., :3] = np.clip(rng.uniform(15, 235) + rng.normal(0, rng.choice([5, 45]), 3), 0, 255)
+    image[..., :3] = np.clip(rng.uniform(15, 235) + rng.normal(0, rng.choice([5, 45, 110]), 3), 0, 255)
     corners = rng.uniform(0, DRAWN, (rng.integers(5, 14), 2))
-    if chance(rng, 0.35):
-        corners = np.array([(8, 8), (120, 8), (8, 90), (120, 90)]) + rng.normal(0, 4, (4, 2))
+    if chance(rng, 0.5):
+        corners = np.array([(8, 8), (120, 8), (8, 90), (120, 90)])[:, :: rng.choice([1, -1])]
+        corners = corners + rng.normal(0, 4, (4, 2)) * chance(rng, 0.5)
     alpha = np.zeros((DRAWN, DRAWN), np.uint8)
     image[..., 3] = cv2.fillConvexPoly(alpha, cv2.convexHull(corners.astype(np.int32)), [255], cv2.LINE_AA)
     return _shaded(_rounded(image), rng)

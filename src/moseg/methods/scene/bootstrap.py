@@ -16,7 +16,8 @@ from moseg.methods.scene.regions import stale_cells
 from moseg.methods.scene.runtime import Predictor
 
 LIKE = 8.0  # grey levels
-PASSES = 2
+PASSES = 4  # at most
+SETTLED = 0.002  # the share of the cells that a pass must change for another to follow
 ENOUGH = 8
 STILL = 5.0
 REVEALING = 40.0  # how much more a frame counts where it shows what an object in the median hides
@@ -77,12 +78,17 @@ def bootstrap(network: Predictor, samples: Sequence[AlignedPair]) -> BackgroundM
     motion = np.array([cv2.blur(deviation(now, before), (5, 5)) for now, before, _ in samples])
     calm = 1 / (1 + (motion / STILL) ** 2)  # in a crowd, the scene is what keeps still
     clear, revealing = np.ones_like(seen), np.zeros(seen.shape, bool)
+    former = None
     for passes_left in range(PASSES, -1, -1):
         weights = seen * (clear**2 + REVEALING * revealing + 1e-4)
         background = _median(images, weights * calm)
         spread = np.average([deviation(image, background) for image in images], 0, weights)
         spread = np.maximum(cv2.blur(spread.astype(np.float32), (3, 3)), FIRST_SPREAD * (len(images) < 3))
-        for index, (now, before, _) in enumerate(samples if passes_left else []):
+        is_settled = former is not None and np.mean(deviation(background, former) > LIKE) < SETTLED
+        if is_settled or not passes_left:
+            break
+        former = background
+        for index, (now, before, _) in enumerate(samples):
             found = network(now, before, background, spread)
             clear[index] = clear_of(found.foreground)
             revealing[index] |= stale_cells(

@@ -15,7 +15,7 @@ LARGEST_SPECK = 4  # cells along a side
 BUDGET = 4  # windows for each frame
 WEATHER = 12  # more specks than this in one frame are rain, snow or noise
 LEAST_SCALE = 1.3  # of the frame to the working size
-UNCERTAIN = -6.0, 4.0  # the first look's highest logit in a speck that is worth a second
+CERTAIN = 4.0  # the first look's logit from which a speck needs no second
 TRUST = 0.7  # the closer look's share of the result
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -82,7 +82,7 @@ class CloserLook:
 def _doubtful_specks(inputs: NetworkInputs, active: Mask, logits: Floats) -> list[CellBox]:
     """Return the small changes that could yet reach the mask, those that stand out most first."""
     specks = [box for box in boxes_of(cv2.dilate(active, _AROUND)) if max(box[2:]) <= LARGEST_SPECK + 2]
-    least = 0 if len(specks) > WEATHER else UNCERTAIN[0]
-    doubtful = [box for box in specks if least < logits[box.slices(2)].max() < UNCERTAIN[1]]
+    least = 0 if len(specks) > WEATHER else -np.inf
+    doubtful = [box for box in specks if least < logits[box.slices(2)].max() < CERTAIN]
     ranked = sorted(((salience(box, inputs), box) for box in doubtful), reverse=True)
     return [box for value, box in ranked if value >= LEAST_SALIENCE]

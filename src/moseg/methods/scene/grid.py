@@ -82,8 +82,8 @@ def is_still(motion: Floats, spread: Floats) -> Floats:
 
 def edges(image: Image) -> Floats:
     """Return the strength of the edges in each cell, in grey levels."""
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    return to_cells(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3)))).astype(np.float32)
+    steps = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3)))  # in colour, so that a hue's counts
+    return to_cells(cv2.cvtColor(steps, cv2.COLOR_BGR2GRAY)).astype(np.float32)
 
 
 def probability(logits: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from moseg.methods.scene.grid import CELL, CellBox, boxes_of, peak_deviation
 from moseg.methods.scene.runtime import NetworkInputs
 
 SURE = 2.0  # the logit that an object should reach somewhere
+LIFT = 1.5  # the furthest beyond that which still lowers the threshold nearby
 _NEAR = np.ones((15, 15), np.uint8)
 
 # A small part may be a codec's block or a leaf. The less it stands out, the surer it must be.
@@ -20,6 +22,8 @@ KNOWN = 1.3  # scales the salience of a part where the last mask had one
 LEAST_SALIENCE = SALIENCE[0] / KNOWN
 STARK = 18.0  # spreads from the background, at which it stands out though it keeps still
 SOLID = 300  # logits in the box of a part for which the bar is half as high
+FLAKE = 25  # logits in the box of a part that may be snow or rain
+FLAKES = 30  # separate places that stand out, from which it is snowing or raining
 
 
 def decide(logits: Floats, inputs: NetworkInputs, last: Logits, patches: Sequence[Patch] = ()) -> Logits:
@@ -28,7 +32,7 @@ def decide(logits: Floats, inputs: NetworkInputs, last: Logits, patches: Sequenc
     if levels.max() < EVEN:  # as in most frames
         return Logits(levels, size)
     peaks = (cv2.dilate(levels, _NEAR)[::2, ::2] - np.float32(EVEN - 0.5)) / STEPS
-    shift = np.clip(peaks - SURE, -6, 1.5) * (STEPS / 2)
+    shift = np.clip(peaks - SURE, -6, LIFT) * (STEPS / 2)
     shifts = cv2.resize(shift, size_of(levels))
     levels = cv2.add(levels, shifts, dtype=cv2.CV_8U)
     _drop_crumbs(levels, inputs, last.levels)
@@ -45,6 +49,7 @@ def decide(logits: Floats, inputs: NetworkInputs, last: Logits, patches: Sequenc
 
 def _drop_crumbs(levels: Mask, inputs: NetworkInputs, last: Mask) -> None:
     """Take out small parts that are nowhere well above the threshold. Each would pass for an object."""
+    is_falling = cache(partial(_is_falling, inputs))
     for box in boxes_of(cv2.threshold(levels, EVEN - 1, 1, cv2.THRESH_BINARY)[1]):
         part = levels[box.slices(1)]
         sureness = (int(part.max()) - EVEN) / STEPS * (1 + (part.size / SOLID) ** 2)
@@ -52,8 +57,18 @@ def _drop_crumbs(levels: Mask, inputs: NetworkInputs, last: Mask) -> None:
             continue
         weight = KNOWN if last[box.slices(1)].max(initial=0) >= EVEN else 1
         cells = CellBox(box.left // 2, box.top // 2, box.width // 2 + 1, box.height // 2 + 1)
-        if sureness < min(BARS) or sureness < np.interp(weight * salience(cells, inputs), SALIENCE, BARS):
+        if (
+            sureness < min(BARS)
+            or sureness < np.interp(weight * salience(cells, inputs), SALIENCE, BARS)
+            or (part.size <= FLAKE and is_falling())
+        ):
             np.minimum(part, EVEN - 1, out=part)
+
+
+def _is_falling(inputs: NetworkInputs) -> bool:
+    """Tell whether the picture is full of specks that were not there a moment ago."""
+    change = np.minimum(*(peak_deviation(inputs.now, other) for other in (inputs.background, inputs.before)))
+    return len(boxes_of((change > SALIENCE[0] * (inputs.spread + 2)).view(np.uint8))) > FLAKES
 
 
 def salience(cells: CellBox, inputs: NetworkInputs) -> float:

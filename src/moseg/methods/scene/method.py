@@ -31,7 +31,7 @@ from moseg.methods.scene.runtime import (
 )
 from moseg.methods.scene.scene_change import SceneChangeDetector
 from moseg.methods.scene.sparse import NOTHING, SparseNetwork
-from moseg.methods.scene.stopped import as_just_arrived, bridge_doubt
+from moseg.methods.scene.stopped import as_just_arrived
 from moseg.methods.working import is_blank, shrink, working_size
 from moseg.video import Source
 
@@ -169,8 +169,7 @@ class SceneMethod(Method):
         patches = []
         if self._closer.is_useful and self._tracker.pose is IDENTITY:
             patches = self._closer.examine(image, self._plate, inputs, active, found.foreground)
-        former, self._former = self._former, cell_peaks(found.foreground)
-        bridge_doubt(found.foreground, former, inputs, self._keyframe.image)
+        self._former = cell_peaks(found.foreground)
         return found, patches
 
     def _keep_in_view(self, now: Image, time: float) -> None:

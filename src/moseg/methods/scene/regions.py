@@ -1,5 +1,7 @@
 """Judging connected regions of cells as wholes, where the network's view of them is patchy."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -31,6 +33,20 @@ class Regions:
         means: Floats = self.sum(values, within) / np.maximum(self.sum(within, within), 1)
         return means
 
+    @cached_property
+    def core(self) -> Floats:
+        """The cells that are not on an outline."""
+        return cv2.erode(self.cells.view(np.uint8), _AROUND).view(bool)
+
+    def lead(self, past: Floats, present: Floats) -> Floats:
+        """Return how much stronger each outline is in the background's edges than in the frame's, up to 1.
+
+        The image that holds an object has the edges along its outline.
+        """
+        outline = self.cells & ~self.core
+        lead: Floats = self.sum(past - present, outline) / (self.sum(past + present, outline) + 40)
+        return lead
+
     def paint(self, values: Floats) -> Floats:
         """Give each cell its region's value."""
         painted: Floats = values.take(self._labels)
@@ -44,11 +60,8 @@ def stale_cells(now: Image, background: Image, clear: Floats, ghost: Floats, sti
     if not resting.any():
         return regions.paint(resting)
     past, present = edges(background), edges(now)
-    core = cv2.erode(regions.cells.view(np.uint8), _AROUND).view(bool)
-    # The image that holds the object has the edges along the outline.
-    outline = regions.cells & ~core
-    lead = regions.sum(past - present, outline) / (regions.sum(past + present, outline) + 40)
-    ghostly = regions.mean(ghost) + lead > GHOSTLY
+    core = regions.core
+    ghostly = regions.mean(ghost) + regions.lead(past, present) > GHOSTLY
     # Light leaves the pattern of a surface as it was; an object hides it.
     past, present = (layer - regions.paint(regions.mean(layer, core)) for layer in (past, present))
     power = (regions.mean(past**2, core) + 4) * (regions.mean(present**2, core) + 4)

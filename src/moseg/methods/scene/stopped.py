@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from moseg.arrays import Floats, Image, size_of
-from moseg.methods.scene.grid import cell_peaks, deviation, is_still
+from moseg.arrays import Floats, size_of
+from moseg.methods.scene.grid import deviation, edges, is_still
 from moseg.methods.scene.regions import STILL_SHARE, Regions
 from moseg.methods.scene.runtime import NetworkInputs
 
@@ -25,21 +25,10 @@ def as_just_arrived(inputs: NetworkInputs, former: Floats) -> NetworkInputs:
     still = is_still(deviation(inputs.now, inputs.before), inputs.spread)
     objects = Regions(former > 0)
     stopped = (objects.mean(still) > STILL_SHARE) & (objects.sum(certain, objects.cells) >= FEWEST)
+    if stopped.any():  # a ghost that the network once took for an object must not be kept up
+        stopped &= objects.lead(edges(inputs.background), edges(inputs.now)) < 0
     if not stopped.any():
         return inputs
     where = cv2.dilate(objects.paint(stopped).view(np.uint8), _AROUND)
     where = cv2.resize(where, size_of(inputs.now), interpolation=cv2.INTER_NEAREST)
     return inputs._replace(before=cv2.copyTo(inputs.background, where, inputs.before.copy()))
-
-
-def bridge_doubt(logits: Floats, former: Floats, inputs: NetworkInputs, seen: Image) -> None:
-    """Raise the logits of an object that the network has suddenly lost, though its cells have not changed.
-
-    `seen` is the frame of the last inference.
-    """
-    certain = former > CERTAIN
-    if np.count_nonzero(certain) < FEWEST or cell_peaks(logits)[certain].max() > CERTAIN:
-        return
-    kept = certain & is_still(deviation(inputs.now, seen), inputs.spread)
-    if np.count_nonzero(kept) >= FEWEST:
-        logits += CERTAIN * cv2.resize(kept.astype(np.float32), size_of(logits))

@@ -129,6 +129,7 @@ def test_events_through_a_restart_of_the_server_and_ctrl_c(camera):
         time.sleep(3)
         camera.coming += crossings(6, [(0, 6)])
         assert next(lines)["start"] > lost["end"] + 1  # so the reconnection was no event
+        time.sleep(0.5)  # for the clip to hold some of the car
         process.send_signal(signal.SIGINT)
         assert next(lines)["type"] == "event"
         assert (process.wait(), process.stderr.read()) == (3, "")

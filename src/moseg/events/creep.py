@@ -24,7 +24,7 @@ DISTANCE = 4.0  # pixels that a corner must travel; the sun moves a shadow less 
 STRAYING = 0.15  # of the distance travelled
 WINDOW = 9, 9
 ALIKE = 0.7  # the correlation of a corner's window with how it looked at first
-CORNERS = 3  # that an object must have
+CORNERS = 3  # that an object must have at first; one then keeps its track going
 REACH = 12  # pixels around a corner that count as its object
 COVERED = 0.06  # the share of that which must be foreground, since a cloud's corners travel too
 
@@ -60,11 +60,11 @@ class CreepDetector:
             self._frames.clear()
         self._frames.append(_Frame(time, small, cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)))
         scale = np.tile(np.divide(size_of(image), size_of(small)), 2)
-        for corners, since in self._find():
+        for corners, since, count in self._find():
             box = tuple((corners * scale).round().astype(int).tolist())
             creeper = next((each for each in self._creepers if _meet(_last_box(each), box)), None)
             if creeper is None:
-                if time <= earliest or any(_meet(box, other) for other in followed):
+                if count < CORNERS or time <= earliest or any(_meet(box, other) for other in followed):
                     continue
                 creeper = _Creeper(next(self._ids), SampleBuffer(), Picture(time, box, image))
                 self._creepers.append(creeper)
@@ -90,10 +90,11 @@ class CreepDetector:
         self._creepers = []
         self._frames.clear()
 
-    def _find(self) -> Iterator[tuple[Floats, float]]:
-        """Yield each creeping object's box at the working size, and since when it is known to have crept."""
+    def _find(self) -> Iterator[tuple[Floats, float, int]]:
+        """Yield each creeping object's box at the working size, since when it has crept, and its corners."""
+        fewest = 1 if self._creepers else CORNERS
         corners, steps = _travellers(list(self._frames))
-        if len(corners) < CORNERS:
+        if len(corners) < fewest:
             return
         oldest, latest = self._frames[-1 - steps.max()], self._frames[-1]
         method = copy.deepcopy(self._method)
@@ -104,11 +105,12 @@ class CreepDetector:
             cv2.circle(near, corner.tolist(), REACH, [1], -1)
         _, groups, boxes, _ = cv2.connectedComponentsWithStats(near)
         owners = groups[corners[:, 1], corners[:, 0]]
-        for group in np.flatnonzero(np.bincount(owners) >= CORNERS):
+        counts = np.bincount(owners)
+        for group in np.flatnonzero(counts >= fewest):
             if foreground[groups == group].mean() > COVERED:
                 left, top, width, height, _ = boxes[group]
                 since = self._frames[-1 - int(np.median(steps[owners == group]))].time
-                yield np.array([left, top, left + width, top + height]), since
+                yield np.array([left, top, left + width, top + height]), since, int(counts[group])
 
     def _track(self, creeper: _Creeper) -> Track:
         return Track(creeper.id, creeper.buffer.samples, SCORE, SCORE, creeper.picture, self._label)

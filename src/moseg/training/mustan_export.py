@@ -17,7 +17,7 @@ from moseg.methods.working import STRIDE
 from moseg.training.onnx_file import write_onnx
 
 
-class _Step(nn.Module):
+class _StreamingStep(nn.Module):
     """From a frame and the earlier frames' maps to its logits and its own maps."""
 
     def __init__(self, network: Network):
@@ -32,7 +32,7 @@ class _Step(nn.Module):
 
 def export(network: Network, path: Path) -> None:
     """Write the network as ONNX. Its batch norms stay apart, so PyTorch can read it back and train on."""
-    step, config = _Step(copy.deepcopy(network)).cpu().eval(), network.config
+    step, config = _StreamingStep(copy.deepcopy(network)).cpu().eval(), network.config
     # No step depends on the size, so OpenVINO can change it; to leave it open takes far longer to export.
     now = torch.zeros(1, 2 * STRIDE, 3 * STRIDE, 3, dtype=torch.uint8)
     maps = {f"map{level}": x.detach() for level, x in enumerate(step.network.encode(now))}

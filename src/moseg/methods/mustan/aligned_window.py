@@ -17,7 +17,7 @@ NUDGES = np.array([[[1, 0, 4], [0, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, 1, 4], [0,
 
 
 @dataclass
-class _View:
+class _CameraView:
     image: Image
     pose: Floats | None = None  # from it to the reference; None if they show the same view
 
@@ -48,7 +48,7 @@ class AlignedWindow:
 
     def __init__(self, length: int, first: Image):
         self._length, self._reference, self._tracker = length, first, CameraTracker()
-        self._window = Window(length, [_View(first)])
+        self._window = Window(length, [_CameraView(first)])
 
     @property
     def latest(self) -> float:
@@ -57,7 +57,7 @@ class AlignedWindow:
 
     def stand_in(self, frames: Sequence[Image]) -> None:
         """Let the first of these that show the scene take the place of frames from before the start."""
-        home, views = GreyFrame.of(self._reference), list(map(_View, frames))
+        home, views = GreyFrame.of(self._reference), list(map(_CameraView, frames))
         for view in views:
             view.match(home)
         is_bare = len(home.corners) < camera.FEWEST_TRACKS  # and so agrees with nothing
@@ -94,7 +94,7 @@ class AlignedWindow:
         for _, view in self._window.kept:
             if (guess := view.after(step)) is not IDENTITY:
                 view.match(grey, guess)
-        self._window.keep(_View(now), time, spacing)
+        self._window.keep(_CameraView(now), time, spacing)
         former, self._reference = camera.warp(self._reference, step, now), now
         # After a cut all is foreground, and the former view must not stay.
         if self._tracker.clear is not None and agreement(GreyFrame.of(former), grey) > UNSEEN:
@@ -112,4 +112,7 @@ class AlignedWindow:
 
     def restore(self, times: Sequence[float], frames: Sequence[Image]) -> None:
         """Take up what `aligned` returned."""
-        self._reference, self._window.kept = frames[-1], list(zip(times, map(_View, frames), strict=True))
+        self._reference, self._window.kept = (
+            frames[-1],
+            list(zip(times, map(_CameraView, frames), strict=True)),
+        )

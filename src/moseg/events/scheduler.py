@@ -14,7 +14,7 @@ from moseg.video.source import LazyFrame
 # Seconds between inferences.
 CLOSEST = 0.035  # as an object appears, since it may be gone in a few frames
 CLOSE = 0.075  # with a new or a fast one, or a camera that moves; also between change checks
-CROWDED = 0.2  # with a new one, while another is being followed
+CROWDED = 0.19  # with a new one, while another is being followed; just under a whole number of frames
 FOLLOWING = 0.35
 IDLE = 1.5  # while nothing changes
 THRIFTY = 0.6  # once the allowance is spent

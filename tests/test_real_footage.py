@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize(
     ("videos", "least"),
-    [("sbi7", 0.948), ("faint", 0.72), ("wild", 0.69), ("dev/traffic", 0.86)],
+    [("sbi7", 0.956), ("faint", 0.72), ("wild", 0.72), ("dev/traffic", 0.86)],
 )
 def test_masks(videos, least):
     found = [

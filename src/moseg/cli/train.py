@@ -81,13 +81,14 @@ def train(
     count = int(frames) if frames and frames.isdecimal() and int(frames) else None
     frame_list = Path(frames) if frames and not count else None
     out = out or Path("runs", method)
+    if method != "scene":
+        _refuse(method, average=average or None)
     if method == "graphimos":
         _refuse(method, weights=weights, test=test, composites=composites, steps=steps, window=window)
         _refuse(method, spacing=spacing, scale=scale, workers=workers, resume=resume, device=device != "auto")
         _refuse(
             method, devices=devices != 1, nodes=nodes != 1, precision=precision != "auto", without=without
         )
-        _refuse(method, average=average or None)
         with needs_extra("train", "graph,train"):
             from moseg.training.graphimos.fitting import Schedule
             from moseg.training.graphimos.run import Plan
@@ -99,8 +100,6 @@ def train(
             _train_graphs(Plan(data, schedule, **choices), preset, aside, out, overwrite, quiet)
         return
     _refuse(method, proposals=proposals, network=network, layer=layer)
-    if method != "scene":
-        _refuse(method, average=average or None)
     from moseg.data.labelled import find_videos
     from moseg.training.recipes import Recipe
 
